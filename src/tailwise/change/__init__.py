@@ -1,0 +1,1 @@
+"""Change: when the behaviour changed."""

@@ -1,0 +1,1 @@
+"""Users' containers to blocks of rows, and back."""

@@ -1,0 +1,1 @@
+"""Detectors: whether a row is abnormal."""

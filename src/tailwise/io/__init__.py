@@ -1,0 +1,1 @@
+"""Tables, fields and models in files."""

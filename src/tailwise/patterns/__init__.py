@@ -1,0 +1,5 @@
+"""What the extremes look like: maxima of the cumulant function, and principal components."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["families"])
