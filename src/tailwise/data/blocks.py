@@ -1,0 +1,121 @@
+"""Row blocks: one map and one merge, run on threads for arrays and as tasks for Dask."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tailwise.data.threads import thread_map
+
+Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = Any  # two-dimensional: a NumPy array, a CSR matrix or a Dask array
+Summary = TypeVar("Summary")
+
+_BLOCK_CELLS = 2**16  # a block and its temporaries stay in the second-level cache
+_MIN_BLOCK_ROWS = 256  # fewer would starve the matrix products on wide data
+_BLOCKS_PER_TASK = 4
+
+
+def is_lazy(rows: Rows) -> bool:
+    """Whether `rows` is a Dask collection."""
+    return hasattr(rows, "__dask_graph__")
+
+
+def opening_sample(rows: Rows) -> Array:
+    """The first rows of a spread of columns, less the very first: enough for a quick diagnosis."""
+    sample = np.asarray(rows[:4096, :: -(-rows.shape[1] // 64)], float)
+    return sample - sample[0]
+
+
+def map_blocks(
+    function: Callable[[Any], Array],
+    rows: Rows,
+    *,
+    shape: tuple[int, ...] = (),
+    dtype: DTypeLike = float,
+) -> Any:
+    """Stack ``function(block)``, which holds one result of `shape` a row. Dask input stays lazy."""
+    if is_lazy(rows):
+        rows = _whole_rows(rows)
+        return rows.map_blocks(
+            functools.partial(map_blocks, function, shape=shape, dtype=dtype),
+            drop_axis=1,
+            new_axis=list(range(1, 1 + len(shape))),
+            chunks=(rows.chunks[0], *((size,) for size in shape)),
+            meta=np.empty((0, *shape), dtype),
+        )
+    results = np.empty((rows.shape[0], *shape), dtype)
+
+    def fill(spans: Sequence[slice]) -> None:
+        for span in spans:
+            results[span] = function(rows[span])
+
+    thread_map(fill, _tasks(rows))
+    return results
+
+
+def reduce_blocks(
+    summarise: Callable[[Any], Summary], merge: Callable[[Summary, Summary], Summary], rows: Rows
+) -> Summary:
+    """Summarise each block of at least one row, and merge the summaries in row order."""
+    return reduce_parts(summarise, merge, [rows])[0]
+
+
+def reduce_parts(
+    summarise: Callable[[Any], Summary],
+    merge: Callable[[Summary, Summary], Summary],
+    parts: Sequence[Rows],
+) -> list[Summary]:
+    """`reduce_blocks` on each of several slices of one array, in a single pass over it."""
+    if is_lazy(parts[0]):
+        import dask
+
+        return list(dask.compute(*(_reduce_lazily(summarise, merge, part) for part in parts)))
+
+    def reduce(rows: Rows) -> Summary:
+        def fold(spans: Sequence[slice]) -> Summary:
+            return functools.reduce(merge, (summarise(rows[span]) for span in spans))
+
+        # A few long tasks bound the summaries alive at once, each of which may be columns squared.
+        return functools.reduce(merge, thread_map(fold, _tasks(rows, most=16)))
+
+    return [reduce(part) for part in parts]
+
+
+def _reduce_lazily(
+    summarise: Callable[[Any], Summary], merge: Callable[[Summary, Summary], Summary], rows: Rows
+) -> Any:
+    import dask
+
+    rows = _whole_rows(rows)
+    reduce_chunk = dask.delayed(functools.partial(reduce_blocks, summarise, merge))
+    chunks = zip(rows.to_delayed(optimize_graph=False).ravel(), rows.chunks[0], strict=True)
+    return merge_lazily(merge, [reduce_chunk(chunk) for chunk, length in chunks if length])
+
+
+def merge_lazily(merge: Callable[[Summary, Summary], Summary], tasks: list[Any]) -> Any:
+    """Merge the results of Dask tasks pairwise, so that few are held at once."""
+    import dask
+
+    if len(tasks) == 1:
+        return tasks[0]
+    half = len(tasks) // 2
+    return dask.delayed(merge)(merge_lazily(merge, tasks[:half]), merge_lazily(merge, tasks[half:]))
+
+
+def _whole_rows(rows: Rows) -> Rows:
+    return rows if rows.numblocks[1] == 1 else rows.rechunk({0: "auto", 1: -1})
+
+
+def _tasks(rows: Rows, most: int = 64) -> list[list[slice]]:
+    """Blocks grouped into tasks. The cuts ignore the thread count, and so do the results."""
+    count = rows.shape[0]
+    width = rows.shape[1] if isinstance(rows, np.ndarray) else rows.nnz // max(count, 1)
+    size = max(_BLOCK_CELLS // max(width, 8), _MIN_BLOCK_ROWS)
+    spans = [slice(start, start + size) for start in range(0, count, size)]
+    step = max(_BLOCKS_PER_TASK, -(-len(spans) // most))
+    cuts = range(0, len(spans) + step, step)
+    return [spans[start:stop] for start, stop in itertools.pairwise(cuts)]

@@ -1,0 +1,74 @@
+"""Missing and infinite cells."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from tailwise.data.blocks import Array, Rows, map_blocks, reduce_blocks
+from tailwise.data.layout import Table
+
+
+class _InfiniteValue(ValueError):
+    """Raised from within a block, which cannot tell where it lies."""
+
+
+def all_finite(block: Rows) -> bool:
+    """Whether a dense or sparse block has no missing or infinite cell."""
+    return bool(np.isfinite(block.data if issparse(block) else block).all())
+
+
+def complete_rows(block: Rows) -> Array:
+    """Whether each row of a dense or sparse block has no missing cell."""
+    return _count(block != block, axis=1) == 0
+
+
+def count_missing(table: Table) -> Array:
+    """The number of missing cells in each column. An infinite cell is refused."""
+    if table.values.shape[0] == 0:
+        return np.zeros(table.values.shape[1], int)
+    with _naming_infinite_cell(table):
+        return reduce_blocks(_count_missing, np.add, table.values)
+
+
+def map_finite(function: Callable[[Rows], Array], table: Table, shape: tuple[int, ...] = ()) -> Any:
+    """`map_blocks` over a table, refusing an infinite cell."""
+
+    def checked(block: Rows) -> Array:
+        _refuse_infinite(block)
+        return function(block)
+
+    with _naming_infinite_cell(table):
+        return map_blocks(checked, table.values, shape=shape)
+
+
+def _count(flags: Any, axis: int) -> Array:
+    return np.asarray(flags.sum(axis=axis)).ravel()
+
+
+def _count_missing(block: Rows) -> Array:
+    if all_finite(block):
+        return np.zeros(block.shape[1], int)
+    _refuse_infinite(block)
+    return _count(block != block, axis=0)
+
+
+def _refuse_infinite(block: Rows) -> None:
+    if np.isinf(block.data if issparse(block) else block).any():
+        raise _InfiniteValue("The data holds an infinite value. Correct it, or make it NaN.")
+
+
+@contextlib.contextmanager
+def _naming_infinite_cell(table: Table) -> Iterator[None]:
+    try:
+        yield
+    except _InfiniteValue:
+        infinite = abs(table.values) == np.inf
+        row = int(_count(infinite, axis=1).nonzero()[0][0])
+        column = int(_count(infinite[row : row + 1], axis=0).argmax())
+        raise ValueError(
+            f"Infinite value (inf) in row {row}, {table.layout.describe(column)}. "
+            "Correct it, or mark it missing with NaN."
+        ) from None

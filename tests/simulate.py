@@ -1,0 +1,51 @@
+"""Simulated data that several test modules share."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+
+def ar1(rng, shape, phi):
+    """Stationary AR(1) series of unit variance, running down the first axis."""
+    noise = rng.standard_normal(shape)
+    noise[1:] *= np.sqrt(1 - phi**2)
+    return lfilter([1], [1, -phi], noise, axis=0)
+
+
+_MIXING = np.eye(5) + 0.4 * np.tri(5, k=-1)
+_MODES = np.array([[0, 0, 0, 0, 0], [6, 6, 0, 0, 0], [0, 6, 6, 0, 0]])
+
+
+def gaussian(rng, n):
+    return rng.standard_normal((n, 5)) @ _MIXING
+
+
+def skewed(rng, n):
+    return rng.lognormal(0, 0.7, (n, 5)) @ _MIXING
+
+
+def heavy_tailed(rng, n):
+    return gaussian(rng, n) / np.sqrt(rng.chisquare(4, (n, 1)) / 4)
+
+
+def multimodal(rng, n):
+    return rng.standard_normal((n, 5)) + _MODES[rng.choice(3, n, p=[0.5, 0.3, 0.2])]
+
+
+def discrete(rng, n):
+    return rng.poisson([1, 2, 2, 3, 5], (n, 5)).astype(float)
+
+
+def autocorrelated(rng, n):
+    return ar1(rng, (n, 5), 0.9) @ _MIXING
+
+
+# How to draw rows, and how many make a reference.
+NORMAL_DATA = {
+    "Gaussian, 60": (gaussian, 60),
+    "Gaussian, 500": (gaussian, 500),
+    "Lognormal, 500": (skewed, 500),
+    "Student t₄, 500": (heavy_tailed, 500),
+    "Three modes, 500": (multimodal, 500),
+    "Counts, 500": (discrete, 500),
+    "AR(1) 0.9, 500": (autocorrelated, 500),
+}
