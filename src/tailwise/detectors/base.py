@@ -1,0 +1,222 @@
+"""What every detector shares: input, gaps, calibration, p-values and scikit-learn's signs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OutlierMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from tailwise.data.blocks import Array, Rows, map_blocks
+from tailwise.data.checks import check_between, check_choice, require_rows
+from tailwise.data.gaps import all_finite, complete_rows, count_missing, map_finite
+from tailwise.data.layout import Layout, Table, flatten
+from tailwise.data.limits import gather, require_memory
+from tailwise.data.progress import progress
+from tailwise.stats.calibration import empirical_law, fits_law
+from tailwise.stats.dependence import cluster_size, memory_length
+from tailwise.stats.folds import contiguous_folds
+from tailwise.stats.laws import Law
+
+MIN_ROWS = 5
+
+
+class Detector(OutlierMixin, BaseEstimator):
+    """A model of normal rows, with p-values that hold.
+
+    A model supplies `_fit`, `_score` and `_explain`. The other hooks have defaults.
+    """
+
+    alpha: float
+    calibration: str
+    _layout: Layout
+    _accepts_sparse: ClassVar[bool] = False
+    _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
+    _screens_rows: ClassVar[bool] = False  # whether `_usable` may refuse a complete row
+    _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
+
+    def _fit(self, rows: Rows) -> None:
+        """Learn from complete rows."""
+        raise NotImplementedError
+
+    def _score(self, block: Rows) -> Array:
+        """Score complete rows, each on its own."""
+        raise NotImplementedError
+
+    def _explain(self, block: Rows) -> Array:
+        """Each column's part in each row's score. Rows may have gaps."""
+        raise NotImplementedError
+
+    def _score_gappy(self, block: Rows) -> Array:
+        """Score rows that have gaps, on the scale of complete rows; NaN where that cannot be."""
+        return np.full(block.shape[0], np.nan)
+
+    def _usable(self, block: Rows) -> Array:
+        """Which rows the fit can use."""
+        return complete_rows(block)
+
+    def _exact_law(self, left_out: int = 0) -> Law | None:
+        """The model's own law for a new row's score, had the fit lacked `left_out` rows."""
+        return None
+
+    def _held_out_scores(self, rows: Rows) -> Array:
+        """Each reference row's score under a fit that saw neither it nor its neighbours in time."""
+        count, scores = rows.shape[0], []
+        folds = list(contiguous_folds(count, self.memory_, 20))
+        with progress("Calibrating", len(folds)) as advance:
+            for fold in folds:
+                model = clone(self)
+                model.memory_ = self.memory_
+                model._fit(rows[fold.training_rows(count)])
+                scores.append(map_blocks(model._score, rows[fold.test]))
+                advance()
+        return np.concatenate(scores)
+
+    def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
+        """Learn what normal looks like.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            The reference: normal rows, in time order if they have one.
+        y : ignored
+        dim : str, optional
+            The dimension of a DataArray that runs over the samples, if it is not time.
+        """
+        return self._fit_table(flatten(X, dim=dim, sparse=self._accepts_sparse))
+
+    def _fit_table(self, table: Table) -> Self:
+        check_between("alpha", self.alpha, 0, 1)
+        check_choice("calibration", self.calibration, ("auto", "exact", "held_out"))
+        rows, usable = self._take_reference(table)
+        self.memory_ = memory_length(rows)
+        self._fit(rows)
+        self._held_out = np.full(len(usable), np.nan)
+        self._held_out[usable] = self._held_out_scores(rows)
+        self._calibrate()
+        return self
+
+    def _take_reference(self, table: Table) -> tuple[Rows, Array]:
+        """The rows to fit, and where they stand in the reference."""
+        name, count = type(self).__name__, table.values.shape[0]
+        require_rows(count, MIN_ROWS, name)
+        if not self._fits_in_blocks:
+            table = table.with_values(gather(table.values, f"{name}'s reference"))
+        missing = count_missing(table)
+        if (missing < count).any():
+            table = table.keep_columns(missing < count)
+            missing = missing[missing < count]
+        self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
+        rows, usable = table.values, np.ones(count, bool)
+        if missing.any() or self._screens_rows:
+            usable = np.asarray(map_blocks(self._usable, rows, dtype=bool))
+        self.n_samples_ = int(np.count_nonzero(usable))
+        self.n_skipped_ = count - self.n_samples_
+        if self.n_skipped_:
+            worst = f"Most gaps ({missing.max()}) are in {table.layout.describe(missing.argmax())}."
+            advice = f"{worst} Fill them or leave it out." if missing.any() else ""
+            require_rows(self.n_samples_, MIN_ROWS, name, advice)
+            rows = rows[usable]
+        return rows, usable
+
+    def _calibration_scores(self) -> Array:
+        """The held-out scores that stand for normal rows."""
+        missing = np.isnan(self._held_out)
+        return self._held_out[~missing] if missing.any() else self._held_out
+
+    def _calibrate(self) -> None:
+        scores = self._calibration_scores()
+        exact = None if self.calibration == "held_out" else self._exact_law()
+        left_out = exact and self._exact_law(left_out=1)
+        if exact and left_out and self._trusts(left_out, scores):
+            self.calibration_, self._law, self._training_law = "exact", exact, left_out
+        else:
+            law = empirical_law(scores, cluster_size(scores, self.memory_), self._tail_shape)
+            self.calibration_, self._law, self._training_law = "held_out", law, law
+
+    def _trusts(self, law: Law, scores: Array) -> bool:
+        return self.calibration == "exact" or (self.memory_ == 0 and fits_law(scores, law))
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The reference's column names, if it had any."""
+        if self._layout.names is None:
+            raise AttributeError("The reference had no column names.")
+        return np.array(self._layout.names, dtype=object)
+
+    @property
+    def threshold_(self) -> float:
+        """The score above which a new row is an alarm, at the current `alpha`."""
+        check_between("alpha", self.alpha, 0, 1)
+        return float(self._law.isf(self.alpha))
+
+    @property
+    def offset_(self) -> float:
+        """scikit-learn's name for minus `threshold_`."""
+        return -self.threshold_
+
+    @property
+    def training_p_values_(self) -> Array:
+        """Each reference row judged as if it had been left out; NaN for a skipped one."""
+        return self._training_law.sf(self._held_out)
+
+    def anomaly_score(self, X: Any) -> Array:
+        """One score a row, higher for stranger rows; NaN where a row cannot be judged."""
+        return self._map(self._score_block, X)
+
+    def p_values(self, X: Any) -> Array:
+        """For each row, the chance that a normal row would score higher."""
+        return self._map(lambda block: self._law.sf(self._score_block(block)), X)
+
+    def score_samples(self, X: Any) -> Array:
+        """Minus `anomaly_score`, since scikit-learn scores normal rows higher."""
+        return -self.anomaly_score(X)
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for an alarm."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """1 for a normal row; -1 for an alarm, or for a row that could not be judged."""
+        return np.where(self.decision_function(X) >= 0, 1, -1)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Each column's part in each row's score, as a frame of rows by columns."""
+        check_is_fitted(self, "calibration_")
+        columns = self._layout.columns()
+        return self._tabulate(lambda block: self._layout.unmask(self._explain(block)), X, columns)
+
+    def _match(self, X: Any) -> Table:
+        check_is_fitted(self, "calibration_")
+        return self._layout.match(X, type(self).__name__, sparse=self._accepts_sparse)
+
+    def _map(self, function: Callable[[Rows], Array], X: Any) -> Array:
+        """One float a row, lazily for Dask input."""
+        return map_finite(function, self._match(X))
+
+    def _tabulate(self, function: Callable[[Rows], Array], X: Any, columns: Any) -> pd.DataFrame:
+        """Several floats a row, as a frame."""
+        table = self._match(X)
+        size = 8 * table.values.shape[0] * len(columns)
+        require_memory(size, "A frame of results", "Ask for fewer rows, such as the alarms.")
+        results = np.asarray(map_finite(function, table, shape=(len(columns),)))
+        return pd.DataFrame(results, table.index, columns, copy=False)
+
+    def _score_block(self, block: Rows) -> Array:
+        if all_finite(block):
+            return self._score(block)
+        complete, scores = complete_rows(block), np.empty(block.shape[0])
+        if complete.any():
+            scores[complete] = self._score(block[complete])
+        scores[~complete] = self._score_gappy(block[~complete])
+        return scores
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = self._accepts_sparse
+        return tags

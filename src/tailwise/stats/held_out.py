@@ -1,0 +1,48 @@
+"""Mahalanobis distances of reference rows from Gaussians fitted without them."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from tailwise.data.blocks import Array, Rows, map_blocks, reduce_parts
+from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.folds import Fold, contiguous_folds
+from tailwise.stats.moments import Moments
+
+N_FOLDS = 20
+
+
+def leave_one_out(distances: Array, count: int) -> Array:
+    """Turn each row's T² in a fit of `count` rows into its T² in a fit of the others."""
+    slack = np.maximum(1 - distances * (count / (count - 1) ** 2), 1e-12)
+    return distances * (count**2 * (count - 2) / (count - 1) ** 3) / slack
+
+
+def put_back_in(distance: float, count: int) -> float:
+    """The inverse of `leave_one_out`."""
+    return distance * (count - 1) ** 3 / (count * (count * (count - 2) + distance * (count - 1)))
+
+
+def block_distances(rows: Rows, gap: int, n_axes: int | None, *, wide: bool) -> Array:
+    """Score contiguous blocks, each under the Gaussian of the rows more than `gap` away from it."""
+    count = rows.shape[0]
+    folds = list(contiguous_folds(count, gap, N_FOLDS if rows.size > 5000 else 3 * N_FOLDS))
+    if wide:
+        fits = (Ellipsoid.from_wide(rows[fold.training_rows(count)], n_axes) for fold in folds)
+    else:
+        fits = (Ellipsoid.from_moments(rest, n_axes) for rest in _moments_outside(rows, folds))
+    scores = [map_blocks(fit.distances, rows[f.test]) for fit, f in zip(fits, folds, strict=True)]
+    return np.asarray(np.concatenate(scores))
+
+
+def _moments_outside(rows: Rows, folds: list[Fold]) -> Iterator[Moments]:
+    """The moments of each fold's training rows, from one pass over the data."""
+    edges = sorted({edge for fold in folds for edge in (fold.barred.start, fold.barred.stop)})
+    pieces = [rows[start:stop] for start, stop in itertools.pairwise(edges)]
+    parts = reduce_parts(Moments.of_block, Moments.merge, pieces)
+    before = dict(zip(edges[1:], itertools.accumulate(parts, Moments.merge), strict=True))
+    after = dict(zip(edges[-2::-1], itertools.accumulate(parts[::-1], Moments.merge), strict=True))
+    for fold in folds:
+        head, tail = before.get(fold.barred.start), after.get(fold.barred.stop)
+        yield head.merge(tail) if head and tail else head or after[fold.barred.stop]
