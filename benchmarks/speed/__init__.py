@@ -1,0 +1,1 @@
+"""One module a family of features. Each lists its comparisons with `@case`."""

@@ -1,0 +1,102 @@
+"""What MCF and EOF share: labelled data in, labelled maps and index series out."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from tailwise.data.blocks import Array
+from tailwise.data.checks import check_choice, require_rows
+from tailwise.data.gaps import count_missing
+from tailwise.data.layout import Layout, Table, flatten
+from tailwise.data.survey import survey
+from tailwise.patterns.centred import Centred
+
+_MIN_SAMPLES = 3
+
+
+def cell_weights(weights: str | None, layout: Layout) -> Array:
+    """The weight of each column in use, for the `weights` parameter."""
+    check_choice("weights", weights, ("area", None))
+    area = layout.area_weights() if weights else None
+    count = layout.n_columns if layout.mask is None else int(layout.mask.sum())
+    return np.ones(count) if area is None else area
+
+
+class PatternModel(TransformerMixin, BaseEstimator):
+    """Unit directions through centred, area-weighted data."""
+
+    weights: str | None
+
+    def patterns(self) -> Any:
+        """The patterns in the data's units: maps for a field, else a frame. Masked cells are NaN."""
+        check_is_fitted(self, "directions_")
+        return self._label(self._maps)
+
+    def transform(self, X: Any) -> Any:
+        """The index series: how far each sample reaches along each pattern.
+
+        A sample with gaps gets the index that best fits the cells it has, and an empty one NaN.
+        The result is a DataArray, frame or array, as `X` is.
+        """
+        check_is_fitted(self, "directions_")
+        table = self._layout.match(X, type(self).__name__)
+        indices = np.empty((0, len(self.directions_)))
+        if table.values.shape[0]:
+            indices = self._indices(table)
+        return table.restore(indices, "mode", self._modes())
+
+    def _indices(self, table: Table) -> Array:
+        data = Centred(table.values, self.mean_, self._weights)
+        indices = data.project(self.directions_.T).astype(float)
+        if not np.isfinite(indices).all():
+            count_missing(table)
+        known = data.known_share(self.directions_.T**2)
+        return indices / np.where(known > 0, known, np.nan)
+
+    def _centre(self, X: Any, dim: str | None) -> Centred:
+        """Learn the layout, mask and mean, and leave out empty samples."""
+        table, name = flatten(X, dim=dim), type(self).__name__
+        count = table.values.shape[0]
+        require_rows(count, _MIN_SAMPLES, name)
+        columns = survey(table)
+        self._layout, self._varies, self._labels = table.layout, columns.varies, table.index
+        if not self._varies.any():
+            raise ValueError("No column or cell varies, so there is no pattern to find.")
+        self._weights = cell_weights(self.weights, table.layout) * self._varies
+        self.mean_, self.n_features_in_ = columns.means, table.layout.n_columns
+        data = Centred(table.values, self.mean_, self._weights, bool(columns.counts.min() < count))
+        self._present = np.ones(count, bool)
+        if columns.counts[self._varies].max() < count:
+            self._present = data.known_share(self._varies[:, None].astype(float))[:, 0] > 0
+        if not self._present.all():
+            require_rows(int(self._present.sum()), _MIN_SAMPLES, name)
+            data = Centred(table.values[self._present], self.mean_, self._weights)
+            self._labels = self._labels[self._present]
+        self.n_samples_, self.n_skipped_ = len(self._labels), count - len(self._labels)
+        self.n_masked_ = int((~self._varies).sum())
+        self.n_gaps_ = int((self.n_samples_ - columns.counts[self._varies]).sum())
+        return data
+
+    def _adopt(self, maps: Array) -> None:
+        """Take the patterns, as rows in the data's units."""
+        self._maps = maps.astype(float, order="C")
+        weighted = self._maps * self._weights
+        self.directions_ = weighted / np.linalg.norm(weighted, axis=1, keepdims=True)
+
+    def _label(self, maps: Array) -> Any:
+        maps = np.where(self._varies, maps, 0 if self._layout.grid is None else np.nan)
+        labelled = self._layout.restore(maps, "mode", np.arange(1, len(maps) + 1))
+        if self._layout.grid is not None and self._layout.grid.units:
+            labelled.attrs["units"] = self._layout.grid.units
+        return labelled
+
+    def _modes(self) -> Array:
+        return np.arange(1, len(self.directions_) + 1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

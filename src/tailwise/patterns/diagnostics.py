@@ -1,0 +1,91 @@
+"""How far each maximum can be trusted, and how it came to be."""
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data.blocks import Array
+from tailwise.data.calendar import format_times
+from tailwise.patterns.ascent import degrees_between, lengths, unit
+from tailwise.patterns.sample import Sample
+from tailwise.stats.dependence import cluster_peaks, memory_length, variance_inflation
+
+_PARTS = 5
+
+
+def saddles(sample: Sample, points: Array) -> Array:
+    """Whether G, at its fixed radius, still rises in some direction from each point."""
+    rows, directions, weights = sample.rows, unit(points), sample.weights(points)
+    if rows.shape[1] == 1:
+        return np.zeros(len(points), bool)
+    probes = np.random.default_rng(0).standard_normal(points.shape)
+    for _ in range(60):  # power iteration on the tilted covariance, across the direction
+        probes = unit(probes - directions * np.vecdot(probes, directions)[:, None])
+        heights = probes @ rows.T
+        heights -= np.vecdot(weights, heights)[:, None]
+        spread = np.vecdot(weights, heights**2)
+        probes = (weights * heights) @ rows + 1e-3 * spread[:, None] * probes
+    return lengths(points) * spread >= sample.tilted_means(points)
+
+
+def turns(sample: Sample, points: Array) -> Array:
+    """The degrees by which each maximum turns without its heaviest row."""
+    heaviest = (points @ sample.rows.T).argmax(axis=1)
+    barred = np.column_stack([heaviest, heaviest + 1])
+    return degrees_between(points, sample.climb(points, tolerance=1e-4, barred=barred))
+
+
+def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:
+    """The measurements of `MCF.summary`, one row a maximum."""
+    count, radii = len(sample.rows), lengths(points)
+    indices, weights = sample.rows @ unit(points).T, sample.weights(points).T
+    memory = memory_length(indices)
+    influence = count * weights - 1 - radii * indices  # the last term is the centring's
+    inflation = variance_inflation(influence, memory)
+    columns = {
+        "radius": radii,
+        "cumulant": sample.cumulants(points),
+        "standard_error": np.sqrt(influence.var(axis=0) * inflation / count),
+        "tilted_mean": sample.tilted_means(points),
+        "effective_rows": 1 / (weights**2).sum(axis=0),
+        "effective_events": 1 / (weights**2).sum(axis=0) / variance_inflation(weights, memory),
+        "strongest": [_strongest(index, labels, memory) for index in indices.T],
+        "angle_to_pc1": _angles_to_pc1(points),
+        "stability": _stability(sample, points),
+    }
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(points) + 1, name="mode"))
+
+
+def radius_path(sample: Sample, points: Array, n_steps: int) -> pd.DataFrame:
+    """Each maximum at shrinking radii, listed from the smallest outward."""
+    fixed, current, steps = Sample(sample.rows), points, []
+    for share in np.linspace(1, 0.01, n_steps):
+        current = fixed.climb(unit(current) * share * lengths(points)[:, None], tolerance=1e-5)
+        columns = {
+            "mode": np.arange(1, len(points) + 1),
+            "radius": lengths(current),
+            "cumulant": fixed.cumulants(current),
+            "effective_rows": 1 / (fixed.weights(current) ** 2).sum(axis=1),
+            "angle_to_pc1": _angles_to_pc1(current),
+            "angle_to_pattern": degrees_between(current, points),
+        }
+        steps.append(pd.DataFrame(columns))
+    return pd.concat(steps).sort_values(["mode", "radius"], ignore_index=True)
+
+
+def _angles_to_pc1(points: Array) -> Array:
+    return np.degrees(np.arccos(np.minimum(np.abs(unit(points)[:, 0]), 1)))
+
+
+def _strongest(index: Array, labels: pd.Index, memory: int) -> str:
+    peaks = cluster_peaks(index, float(np.quantile(index, 0.8)), memory)
+    return ", ".join(format_times(labels[peaks[np.argsort(-index[peaks])[:3]]], labels))
+
+
+def _stability(sample: Sample, points: Array) -> Array:
+    """The least cosine to each maximum when a fifth of the record is left out."""
+    edges = np.linspace(0, len(sample.rows), _PARTS + 1).astype(int)
+    barred = np.tile(np.column_stack([edges[:-1], edges[1:]]), (len(points), 1))
+    starts = np.repeat(points, _PARTS, axis=0)
+    size = sample.effective_size and sample.effective_size * (1 - 1 / _PARTS)
+    ends = Sample(sample.rows, size).climb(starts, tolerance=1e-3, max_steps=100, barred=barred)
+    return np.vecdot(unit(starts), unit(ends)).reshape(-1, _PARTS).min(axis=1)

@@ -1,0 +1,94 @@
+"""Empirical orthogonal functions: the principal components of a field."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data.blocks import Array
+from tailwise.data.checks import check_count
+from tailwise.patterns.base import PatternModel
+from tailwise.patterns.centred import Centred
+from tailwise.patterns.space import Space
+
+_MOST_REFINEMENTS = 12
+
+
+class EOF(PatternModel):
+    """The directions of largest variance, on the same surface as `MCF`.
+
+    Each pattern is the anomaly that goes with one standard deviation of its index, signed so that
+    its largest weighted loading is positive.
+
+    Parameters
+    ----------
+    n_modes : int, default 10
+        How many to keep, if the data has as many.
+    weights : {"area", None}, default "area"
+        Weight cells by √cos(latitude), where there is a latitude coordinate.
+    random_state : int, default 0
+        Seeds the sketch that stands in for chunked or very large data.
+
+    Attributes
+    ----------
+    directions_ : ndarray
+        Modes by features, unit rows; zero in masked cells.
+    explained_variance_, explained_variance_ratio_ : ndarray
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> rows = np.random.default_rng(0).normal(size=(5000, 3)) * [3, 1, 0]
+    >>> tw.EOF().fit(rows).explained_variance_ratio_.round(1)
+    array([0.9, 0.1])
+    """
+
+    def __init__(
+        self, n_modes: int = 10, weights: str | None = "area", *, random_state: int | None = 0
+    ) -> None:
+        self.n_modes = n_modes
+        self.weights = weights
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
+        """Find the modes. `dim` names a DataArray's sample dimension, if it is not time."""
+        check_count("n_modes", self.n_modes)
+        data = self._centre(X, dim)
+        space = Space.of(data, self.random_state, self.n_modes)
+        scores = _refined(space, data, self.n_modes)
+        squares = np.einsum("ij,ij->j", scores, scores)
+        maps = data.combine(scores / np.sqrt(squares * (self.n_samples_ - 1))).T
+        self._adopt(maps * reproducible_signs(maps * self._weights)[:, None])
+        self.explained_variance_ = squares / (self.n_samples_ - 1)
+        self.explained_variance_ratio_ = squares / (space.sum_of_squares or data.sum_of_squares())
+        return self
+
+    def summary(self) -> pd.DataFrame:
+        """Each mode's variance, and its share of the total."""
+        shares = self.explained_variance_ratio_
+        columns = {
+            "variance": self.explained_variance_,
+            "share": shares,
+            "cumulative": shares.cumsum(),
+        }
+        return pd.DataFrame(columns, pd.Index(self._modes(), name="mode"))
+
+
+def reproducible_signs(loadings: Array) -> Array:
+    """For each row, the sign that makes its largest entry positive."""
+    sizes = np.abs(loadings)
+    first_largest = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+    return np.sign(loadings[np.arange(len(loadings)), first_largest])
+
+
+def _refined(space: Space, data: Centred, n_modes: int) -> Array:
+    """The leading scores, after Krylov steps on a sketch until they stand still."""
+    size = space.scores.shape[1] + 2 * n_modes
+    for _ in range(0 if space.basis is None else _MOST_REFINEMENTS):
+        before = space.scores[:, :n_modes]
+        space = space.expanded(data, space.scores[:, : n_modes + 5], size)
+        after = space.scores[:, : before.shape[1]]
+        overlaps = np.einsum("ij,ij->j", before, after) / np.einsum("ij,ij->j", after, after)
+        if np.abs(overlaps).min() > 1 - 1e-5:
+            break
+    return space.scores[:, :n_modes]

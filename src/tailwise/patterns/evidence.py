@@ -1,0 +1,173 @@
+"""Whether the maxima say more than principal components, or than noise."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+from tailwise.data.progress import progress
+from tailwise.patterns import diagnostics, surrogates
+from tailwise.patterns.ascent import lengths, unit
+from tailwise.patterns.sample import Sample
+from tailwise.stats.dependence import memory_length
+
+LEVEL = 0.05
+_AXES, _MOST_ROWS = 12, 20_000  # the tests see this much of the data, and of each surrogate
+_ONE_EVENT_DEGREES = 15
+_ENOUGH_EXCEEDANCES = 20  # by then a p-value is plainly large (Besag and Clifford, 1991)
+
+_ADVICE = {
+    "beyond PCA": "The extremes have a shape that principal components do not show.",
+    "no evidence beyond PCA": "Gaussian data with the same covariance would give such patterns. "
+    "The leading EOFs describe the extremes as well.",
+    "no preferred direction": "Noise that is alike in all directions would give such patterns. "
+    "Do not interpret them.",
+    "tails too heavy": "Single events hold the leading pattern, so the cumulant function may not "
+    "exist. Take the square root of the data (--transform sqrt), or a logarithm, and fit again.",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The result of `MCF.test`.
+
+    Attributes
+    ----------
+    asymmetry_p : float
+        Against symmetry: the maxima reached from ±PC1 are mirror images.
+    tail_p : float
+        Against Gaussian data: no direction has a longer tail than its variance implies.
+    direction_p : float
+        Against isotropy: no direction is preferred.
+    statuses : list of str
+        For each pattern: "established", "as PCA", "noise", "saddle" or "one event".
+    verdict : str
+        "beyond PCA", "no evidence beyond PCA", "no preferred direction" or "tails too heavy".
+    """
+
+    asymmetry_p: float
+    tail_p: float
+    direction_p: float
+    statuses: list[str]
+    verdict: str
+
+    @property
+    def advice(self) -> str:
+        """What the verdict means, and what to do about it."""
+        return _ADVICE[self.verdict]
+
+
+def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Generator) -> Evidence:
+    """Run the three surrogate tests, and give each maximum its status."""
+    scale = sample.rows[:, 0].std()
+    rows = sample.rows[:_MOST_ROWS, :_AXES] / scale
+    rows = (rows - rows.mean(axis=0)).astype(np.float32)
+    size = sample.effective_size
+    search = _Search(size, None if size else float(lengths(points)[0] * scale))
+    block = max(4 * memory_length(rows[:, :3]), 1)
+
+    with progress("Testing against surrogates", 3 * n_surrogates) as advance:
+
+        def null(statistic: Callable[[Array], float], copies: Iterator[Array]) -> _Null:
+            draws = (statistic(copy) for copy in itertools.islice(copies, n_surrogates))
+            return _Null.collect(statistic(rows), draws, advance)
+
+        asymmetry = null(search.asymmetry, surrogates.flipped(rows, block, rng))
+        tail = null(search.longest_tail, surrogates.phase_randomised(rows, rng))
+        direction_p = 0.0
+        if rows.shape[1] > 1:
+            direction_p = null(search.farthest_reach, surrogates.rotated(rows, block, rng)).p_value
+
+    # Either of two tests can establish a pattern, so each gets half the level.
+    directions = unit(points)[:, :_AXES]
+    seen = search.sample(rows).climb(
+        _at_radius(directions, lengths(points) * scale), tolerance=1e-3, max_steps=30
+    )
+    long_tailed = tail.p_values(search.tails(rows, seen)) < LEVEL / 2
+    long_tailed &= np.vecdot(unit(seen), unit(directions + 1e-12)) > 0.9
+    pair = sample.climb(
+        sample.starts(search.radius and search.radius / scale, 1, 0), tolerance=1e-5
+    )
+    lopsided = (unit(points) @ unit(pair).T > 0.99).any(axis=1) & (asymmetry.p_value < LEVEL / 2)
+    one_event = diagnostics.turns(sample, points) > _ONE_EVENT_DEGREES
+    conditions = {
+        "one event": one_event & (tail.p_value < LEVEL),
+        "saddle": diagnostics.saddles(sample, points),
+        "noise": one_event | (direction_p >= LEVEL),
+        "established": long_tailed | lopsided,
+        "as PCA": (unit(points) @ unit(pair).T > 0.99).any(axis=1),
+    }
+    statuses = np.select(list(conditions.values()), list(conditions), "noise").tolist()
+    verdict = _verdict(statuses, direction_p)
+    return Evidence(asymmetry.p_value, tail.p_value, direction_p, statuses, verdict)
+
+
+def _verdict(statuses: list[str], direction_p: float) -> str:
+    if statuses[0] == "one event" or ("one event" in statuses and "established" not in statuses):
+        return "tails too heavy"
+    if direction_p >= LEVEL:
+        return "no preferred direction"
+    return "beyond PCA" if "established" in statuses else "no evidence beyond PCA"
+
+
+def _at_radius(directions: Array, radii: Array) -> Array:
+    return (unit(directions + 1e-12) * radii[:, None]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class _Search:
+    """The test statistics. Each runs the same short search on the data and on its surrogates."""
+
+    effective_size: float | None
+    radius: float | None
+
+    def sample(self, rows: Array) -> Sample:
+        return Sample(rows, self.effective_size)
+
+    def asymmetry(self, rows: Array) -> float:
+        warm, cold = unit(self._ends(rows, 1, 0, merge=False).astype(float))
+        return 1 + warm @ cold
+
+    def longest_tail(self, rows: Array) -> float:
+        return self.tails(rows, self._ends(rows, 3, 6)).max()
+
+    def farthest_reach(self, rows: Array) -> float:
+        return self.sample(rows).tilted_means(self._ends(rows, 1, 3)).max()
+
+    def tails(self, rows: Array, points: Array) -> Array:
+        return self.sample(rows).tilted_means(points) / (unit(points) @ rows.T).std(axis=1)
+
+    def _ends(self, rows: Array, n_axes: int, n_rows: int, merge: bool = True) -> Array:
+        sample = self.sample(rows)
+        starts = sample.starts(self.radius, n_axes, n_rows)
+        return sample.climb(starts, tolerance=2e-3, max_steps=20, merge=merge)
+
+
+@dataclass(frozen=True)
+class _Null:
+    """A statistic of the data, and its values on surrogates."""
+
+    observed: float
+    draws: Array
+
+    @classmethod
+    def collect(
+        cls, observed: float, draws: Iterator[float], advance: Callable[[], None]
+    ) -> "_Null":
+        kept, exceedances = [], 0
+        for draw in draws:
+            kept.append(draw)
+            advance()
+            exceedances += draw >= observed
+            if exceedances == _ENOUGH_EXCEEDANCES:
+                break
+        return cls(observed, np.array(kept))
+
+    @property
+    def p_value(self) -> float:
+        return float(self.p_values(np.array([self.observed]))[0])
+
+    def p_values(self, values: Array) -> Array:
+        return (1 + (self.draws >= values[:, None]).sum(axis=1)) / (1 + len(self.draws))

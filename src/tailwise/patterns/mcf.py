@@ -1,0 +1,172 @@
+"""Maxima of the cumulant function: the directions along which the extremes lie."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from tailwise.data.checks import check_between, check_count
+from tailwise.patterns import diagnostics
+from tailwise.patterns.ascent import curvatures, lengths, stationary_point
+from tailwise.patterns.base import PatternModel
+from tailwise.patterns.centred import Centred
+from tailwise.patterns.eof import reproducible_signs
+from tailwise.patterns.evidence import Evidence, weigh
+from tailwise.patterns.search import Settings, find_maxima, sample_shares
+
+
+class MCF(PatternModel):
+    """Find the patterns of the largest anomalies (Bernacchia and Naveau, 2008).
+
+    Maximises G(θ) = log mean exp(r θ·x) over unit vectors θ. A small radius r gives ±PC1; a large
+    one follows the tails, so opposite extremes may differ in shape. The data is centred, and must
+    not be standardised: that would shrink the very directions in which the extremes are large.
+
+    Parameters
+    ----------
+    n_patterns : int, optional
+        Keep at most this many. By default, all the maxima found.
+    tolerance : float, default 0.1
+        The standard error of G on independent rows. Each pattern takes the largest radius that
+        allows, at which about 1 / tolerance² rows carry it.
+    radius : float, optional
+        One radius for all patterns instead, in reciprocal units of the weighted data.
+    weights : {"area", None}, default "area"
+        Weight cells by √cos(latitude), where there is a latitude coordinate.
+    random_state : int, default 0
+        Seeds the surrogates, and the sketch that stands in for chunked or very large data.
+
+    Attributes
+    ----------
+    directions_ : ndarray
+        Patterns by features, unit rows; zero in masked cells. Strongest first.
+    radii_, cumulants_ : ndarray
+        r and G for each pattern.
+    n_masked_, n_gaps_, n_skipped_ : int
+        Cells that never vary, missing values taken as their cell's mean, and empty samples.
+
+    Examples
+    --------
+    >>> import tailwise as tw
+    >>> rows = tw.families.Gamma(shared=2, shapes=[0.5, 4]).sample(5000)
+    >>> model = tw.MCF().fit(rows)
+    >>> model.transform(rows).shape
+    (5000, 2)
+    >>> model.test().verdict
+    'beyond PCA'
+    """
+
+    def __init__(
+        self,
+        n_patterns: int | None = None,
+        tolerance: float = 0.1,
+        radius: float | None = None,
+        weights: str | None = "area",
+        *,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_patterns = n_patterns
+        self.tolerance = tolerance
+        self.radius = radius
+        self.weights = weights
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
+        """Find the maxima. `dim` names a DataArray's sample dimension, if it is not time."""
+        data = self._centre(X, dim)
+        settings = Settings(self.n_patterns, self.tolerance, self.radius, self.random_state)
+        self._sample, self._points = find_maxima(data, settings)
+        pc1 = self._sample.rows[:, :1] / self._sample.rows[:, 0].std(ddof=1) / (self.n_samples_ - 1)
+        maps = data.combine(np.hstack([sample_shares(self._sample, self._points), pc1])).T
+        self._adopt(maps[:-1])
+        self._pc1_sign = float(reproducible_signs(maps[-1:] * self._weights)[0])
+        self._eof1 = self._pc1_sign * maps[-1:].astype(float)
+        self.radii_ = lengths(self._points)
+        self.cumulants_ = self._sample.cumulants(self._points)
+        return self
+
+    def test(self, n_surrogates: int = 199) -> Evidence:
+        """Test the patterns against surrogate data that keeps the serial dependence.
+
+        Returns
+        -------
+        Evidence
+            With `asymmetry_p`, `tail_p`, `direction_p`, `statuses`, `verdict` and `advice`.
+        """
+        check_is_fitted(self, "directions_")
+        check_count("n_surrogates", n_surrogates, 49)
+        rng = np.random.default_rng(self.random_state)
+        return weigh(self._sample, self._points, n_surrogates, rng)
+
+    def summary(self, evidence: Evidence | None = None) -> pd.DataFrame:
+        """One row a pattern, with its status under `evidence` (by default, that of `test()`).
+
+        `standard_error` (of G) and `effective_events` allow for serial dependence. `stability` is
+        the least cosine to the pattern when any fifth of the record is left out.
+        """
+        statuses = (evidence or self.test()).statuses
+        table = diagnostics.describe(self._sample, self._points, self._labels)
+        table.insert(0, "status", statuses)
+        return table
+
+    def path(self, n_steps: int = 15) -> pd.DataFrame:
+        """Each pattern from the PCA limit out to its own radius, one row a step."""
+        check_is_fitted(self, "directions_")
+        check_count("n_steps", n_steps, 2)
+        return diagnostics.radius_path(self._sample, self._points, n_steps)
+
+    def eof1(self) -> Any:
+        """The leading EOF, labelled as `patterns()` is, to compare with them."""
+        check_is_fitted(self, "directions_")
+        return self._label(self._eof1)
+
+    def plane(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The samples, and each pattern's tilted mean, in the plane of PC1 and PC2."""
+        check_is_fitted(self, "directions_")
+        onto = np.eye(self._points.shape[1], 2) * [self._pc1_sign, 1]
+        samples = pd.DataFrame(self._sample.rows @ onto, self._labels, ["pc1", "pc2"])
+        means = self._sample.gradient(self._points) @ onto
+        return samples, pd.DataFrame(means, pd.Index(self._modes(), name="mode"), samples.columns)
+
+    def stationary_points(
+        self, X: Any, n_axes: int = 3, radius: float | None = None
+    ) -> tuple[Any, pd.DataFrame]:
+        """The maxima, saddles and minima of G that grow out of the leading principal axes.
+
+        For Gaussian data they are those axes. A branch that ends before `radius` is left out.
+
+        Parameters
+        ----------
+        X : the data that was fitted
+        n_axes : int, default 3
+        radius : float, optional
+            By default, the smallest of `radii_`.
+
+        Returns
+        -------
+        patterns : DataArray or DataFrame
+        table : DataFrame
+            For each: the `axis` it grew from, its `kind` and its `cumulant`.
+        """
+        check_is_fitted(self, "directions_")
+        radius = self.radii_.min() if radius is None else radius
+        check_between("radius", radius, 0)
+        table = self._layout.match(X, "MCF")
+        if table.values.shape[0] != self.n_samples_ + self.n_skipped_:
+            raise ValueError("Pass the data that the model was fitted to.")
+        data = Centred(table.values[self._present], self.mean_, self._weights)
+        found, points = [], []
+        for place, start in enumerate(self._sample.starts(1.0, n_axes, 0)):
+            if (direction := stationary_point(self._sample, start, radius)) is not None:
+                points.append(radius * direction)
+                rising = np.count_nonzero(curvatures(self._sample, points[-1]) > 0)
+                kind = (
+                    "maximum" if not rising else "minimum" if rising == len(start) - 1 else "saddle"
+                )
+                found.append((place // 2 + 1, kind, self._sample.cumulants(points[-1])))
+        if not found:
+            raise ValueError(f"No branch reaches radius {radius:g}. Try a smaller one.")
+        modes = pd.RangeIndex(1, len(found) + 1, name="mode")
+        maps = data.combine(sample_shares(self._sample, np.array(points))).T
+        return self._label(maps), pd.DataFrame(found, modes, ["axis", "kind", "cumulant"])

@@ -1,0 +1,48 @@
+"""Data like the sample in all but one respect, for tests that keep its serial dependence."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import fft, stats
+
+from tailwise.data.blocks import Array
+
+
+def flipped(rows: Array, block: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Symmetric data: each block of rows keeps or changes its sign."""
+    while True:
+        blocks = _blocks(len(rows), block, rng)
+        signs = rng.choice(np.array([-1, 1], rows.dtype), blocks[-1] + 1)
+        yield _centred(rows * signs[blocks, None])
+
+
+def phase_randomised(rows: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Gaussian data with the same covariance at every lag: one random phase a frequency."""
+    spectrum = fft.rfft(rows, axis=0)
+    while True:
+        turns = np.exp(2j * np.pi * rng.random((len(spectrum), 1))).astype(spectrum.dtype)
+        if len(rows) % 2 == 0:
+            turns[-1] = np.sign(turns[-1].real)  # the highest frequency has no phase, only a sign
+        yield fft.irfft(spectrum * turns, len(rows), axis=0)
+
+
+def rotated(rows: Array, block: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Data with no preferred direction: each block of rows is turned at random."""
+    count, width = rows.shape
+    block = max(block, count // 200)
+    n_blocks = -(-count // block)
+    blocks = np.pad(rows, ((0, n_blocks * block - count), (0, 0))).reshape(n_blocks, block, width)
+    pool = stats.ortho_group.rvs(width, 4 * n_blocks, rng).astype(rows.dtype)
+    while True:
+        turns = pool[rng.choice(len(pool), n_blocks, replace=False)]
+        turns *= rng.choice(np.array([-1, 1], rows.dtype), (n_blocks, width, 1))
+        surrogate = _centred((blocks @ turns).reshape(-1, width)[:count])
+        yield surrogate @ np.linalg.eigh(surrogate.T @ surrogate)[1][:, ::-1]
+
+
+def _blocks(count: int, length: int, rng: np.random.Generator) -> Array:
+    return (np.arange(count) + rng.integers(length)) // length
+
+
+def _centred(rows: Array) -> Array:
+    return rows - np.ones(len(rows), rows.dtype) @ rows / len(rows)
