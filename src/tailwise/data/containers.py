@@ -74,7 +74,7 @@ def array_values(data: Any, *, vector: bool = False, sparse: bool = False) -> Ro
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype in _FLOATS and data.size:
         return data
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+        data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     if vector and np.ndim(data) == 1:
         data = (data if is_lazy(data) else np.asarray(data))[:, None]
     if not is_lazy(data):

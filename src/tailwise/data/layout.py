@@ -39,7 +39,7 @@ class Layout:
             return self.grid.cells()
         return pd.RangeIndex(self.n_columns) if self.names is None else pd.Index(self.names)
 
-    def describe(self, position: int) -> str:
+    def describe(self, position: int | np.integer) -> str:
         """Name a column in use, for a message."""
         if self.mask is not None:
             position = np.flatnonzero(self.mask)[position]
@@ -127,7 +127,7 @@ def _flatten(data: Any, like: Layout | None, dim: str | None, vector: bool, spar
         labels = data.indexes.get(grid.sample_dim)
         return Table(values, labels, Layout(grid.n_cells, grid=grid), grid.sample_dim)
     if (frame := as_frame(data)) is not None:
-        values, names, labels = frame_values(frame, like and like.names)
+        values, names, labels = frame_values(frame, like.names if like else None)
         return Table(values, labels, Layout(len(names), names))
     values = array_values(data, vector=vector, sparse=sparse)
     return Table(values, None, Layout(values.shape[1]))

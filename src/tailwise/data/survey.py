@@ -68,8 +68,8 @@ def _refuse_fill_value(table: Table, columns: Survey) -> None:
         if max(low - value, value - high) > (high - low) * (1 if sentinel else _ABSURD) > 0:
             row = table.index[int(np.argmax(np.asarray(table.values[:, column]) == value))]
             raise ValueError(
-                f"{value:.6g} in {table.layout.describe(column)}, at {row}, looks like a fill value: "
-                f"all other values lie between {low:.4g} and {high:.4g}. Declare it with "
+                f"{value:.6g} in {table.layout.describe(column)}, at {row}, looks like a fill "
+                f"value: all others lie between {low:.4g} and {high:.4g}. Declare it with "
                 f"--fill={value:.6g} (fill_values= when reading), or make it NaN."
             )
 

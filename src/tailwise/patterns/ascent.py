@@ -87,7 +87,7 @@ def stationary_point(cumulant: Cumulant, direction: Array, radius: float) -> Arr
         for _ in range(30):
             slope, bend = _on_sphere(cumulant, reach * direction)
             turn = np.linalg.lstsq(bend, slope, rcond=1e-12)[0]
-            direction = unit(direction - turn / max(1, 5 * lengths(turn)))
+            direction = unit(direction - turn / np.maximum(1, 5 * lengths(turn)))
             if lengths(turn) < 1e-8:
                 break
         else:

@@ -31,7 +31,7 @@ class PatternModel(TransformerMixin, BaseEstimator):
     weights: str | None
 
     def patterns(self) -> Any:
-        """The patterns in the data's units: maps for a field, else a frame. Masked cells are NaN."""
+        """The patterns in the data's units: maps, NaN where masked, or else a frame."""
         check_is_fitted(self, "directions_")
         return self._label(self._maps)
 

@@ -245,7 +245,7 @@ class Gamma(Family):
     def _integrate(self, block: Array) -> Array:
         """Over the shared variable, by the tanh-sinh rule, which copes with poles at both ends."""
         steps, width = np.linspace(-6, 6, 481, retstep=True)
-        inside = (block > 0).all(axis=1)
+        inside = block.min(axis=1) > 0
         x = np.where(inside[:, None], block, 1)
         least = x.min(axis=1, keepdims=True)
         log_shared, log_left = (
