@@ -49,3 +49,9 @@ NORMAL_DATA = {
     "Counts, 500": (discrete, 500),
     "AR(1) 0.9, 500": (autocorrelated, 500),
 }
+
+
+def curved(rng, n, width, rank=4):
+    """Rows near a smooth surface of few dimensions."""
+    hidden = rng.standard_normal((n, rank)) @ rng.standard_normal((rank, width)) / np.sqrt(rank)
+    return np.sin(hidden + rng.uniform(0, 6, width)) + 0.01 * rng.standard_normal((n, width))

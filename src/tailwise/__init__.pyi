@@ -22,7 +22,8 @@ from .patterns import families as families
 from .patterns.eof import EOF as EOF
 from .patterns.mcf import MCF as MCF
 from .patterns.seasons import anomalies as anomalies
-from .stats.neighbors import kneighbors as kneighbors
+from .stats.neighbors.index import NeighborIndex as NeighborIndex
+from .stats.neighbors.index import kneighbors as kneighbors
 from .stats.tails import fit_tail as fit_tail
 
 __version__: str

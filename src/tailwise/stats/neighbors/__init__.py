@@ -1,0 +1,1 @@
+"""Exact nearest neighbours: float32 screens the candidates, and float64 decides among them."""
