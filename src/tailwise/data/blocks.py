@@ -36,12 +36,19 @@ def map_blocks(
     *,
     shape: tuple[int, ...] = (),
     dtype: DTypeLike = float,
+    block_rows: int | None = None,
 ) -> Any:
-    """Stack ``function(block)``, which holds one result of `shape` a row. Dask input stays lazy."""
+    """Stack ``function(block)``, which holds one result of `shape` a row. Dask input stays lazy.
+
+    Blocks fit the cache and share the threads. A function that does both for itself asks for
+    `block_rows` at a time instead.
+    """
     if is_lazy(rows):
         rows = _whole_rows(rows)
         return rows.map_blocks(
-            functools.partial(map_blocks, function, shape=shape, dtype=dtype),
+            functools.partial(
+                map_blocks, function, shape=shape, dtype=dtype, block_rows=block_rows
+            ),
             drop_axis=1,
             new_axis=list(range(1, 1 + len(shape))),
             chunks=(rows.chunks[0], *((size,) for size in shape)),
@@ -53,7 +60,10 @@ def map_blocks(
         for span in spans:
             results[span] = function(rows[span])
 
-    thread_map(fill, _tasks(rows))
+    if block_rows is None:
+        thread_map(fill, _tasks(rows))
+    else:
+        fill([slice(at, at + block_rows) for at in range(0, rows.shape[0], block_rows)])
     return results
 
 

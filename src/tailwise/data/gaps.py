@@ -33,7 +33,7 @@ def count_missing(table: Table) -> Array:
         return reduce_blocks(_count_missing, np.add, table.values)
 
 
-def map_finite(function: Callable[[Rows], Array], table: Table, shape: tuple[int, ...] = ()) -> Any:
+def map_finite(function: Callable[[Rows], Array], table: Table, **options: Any) -> Any:
     """`map_blocks` over a table, refusing an infinite cell."""
 
     def checked(block: Rows) -> Array:
@@ -41,7 +41,7 @@ def map_finite(function: Callable[[Rows], Array], table: Table, shape: tuple[int
         return function(block)
 
     with _naming_infinite_cell(table):
-        return map_blocks(checked, table.values, shape=shape)
+        return map_blocks(checked, table.values, **options)
 
 
 def _count(flags: Any, axis: int) -> Array:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OutlierMixin, clone
+from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,6 +37,7 @@ class Detector(OutlierMixin, BaseEstimator):
     _layout: Layout
     _accepts_sparse: ClassVar[bool] = False
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
+    _scores_in_blocks = True  # otherwise `_score` runs its own threads, and likes many rows at once
     _screens_rows: ClassVar[bool] = False  # whether `_usable` may refuse a complete row
     _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
 
@@ -69,10 +71,11 @@ class Detector(OutlierMixin, BaseEstimator):
         folds = list(contiguous_folds(count, self.memory_, 20))
         with progress("Calibrating", len(folds)) as advance:
             for fold in folds:
-                model = clone(self)
-                model.memory_ = self.memory_
+                model = copy.copy(self)
                 model._fit(rows[fold.training_rows(count)])
-                scores.append(map_blocks(model._score, rows[fold.test]))
+                scores.append(
+                    map_blocks(model._score, rows[fold.test], block_rows=self._block_rows)
+                )
                 advance()
         return np.concatenate(scores)
 
@@ -196,15 +199,19 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def _map(self, function: Callable[[Rows], Array], X: Any) -> Array:
         """One float a row, lazily for Dask input."""
-        return map_finite(function, self._match(X))
+        return map_finite(function, self._match(X), block_rows=self._block_rows)
+
+    @property
+    def _block_rows(self) -> int | None:
+        return None if self._scores_in_blocks else 1 + 2**23 // (self.n_features_in_ + 20)
 
     def _tabulate(self, function: Callable[[Rows], Array], X: Any, columns: Any) -> pd.DataFrame:
         """Several floats a row, as a frame."""
         table = self._match(X)
         size = 8 * table.values.shape[0] * len(columns)
         require_memory(size, "A frame of results", "Ask for fewer rows, such as the alarms.")
-        results = np.asarray(map_finite(function, table, shape=(len(columns),)))
-        return pd.DataFrame(results, table.index, columns, copy=False)
+        results = map_finite(function, table, shape=(len(columns),), block_rows=self._block_rows)
+        return pd.DataFrame(np.asarray(results), table.index, columns, copy=False)
 
     def _score_block(self, block: Rows) -> Array:
         if all_finite(block):

@@ -106,6 +106,12 @@ class Ellipsoid:
         correlations = (self.axes * (self.variances - rest)) @ self.axes.T
         return (correlations + rest * np.eye(len(self.mean))) * np.outer(self.scales, self.scales)
 
+    def root_precision(self) -> Array:
+        """A square matrix that takes centred rows to unit variance in every direction."""
+        rest = 0.0 if self.is_complete else self.rest**-0.5
+        root = (self.axes * (self.variances**-0.5 - rest)) @ self.axes.T
+        return (root + rest * np.eye(len(self.mean))) / self.scales[:, None]
+
     def inflated(self, factor: float) -> Ellipsoid:
         """The same shape, with the covariance multiplied by `factor`."""
         return replace(self, scales=self.scales * np.sqrt(factor))

@@ -1,0 +1,174 @@
+"""The empirical distribution: a row is strange where the reference is sparse."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tailwise.data.blocks import Array, Rows, map_blocks
+from tailwise.data.checks import check_between, check_count
+from tailwise.data.gaps import complete_rows
+from tailwise.detectors.base import Detector
+from tailwise.metric.space import MetricSpace
+
+_REFIT_BELOW = 3000  # with more rows than this, one row hardly sways the metric
+
+
+class NeighborDensity(Detector):
+    """Flag rows that have no close neighbours in the reference, whatever its shape.
+
+    The score is the mean distance to the nearest reference rows. A row with gaps gets NaN.
+    The reference stays in memory, and in a saved model.
+
+    Parameters
+    ----------
+    n_neighbors : int, default 5
+        At most a third of the reference is used.
+    radius : float, optional
+        Score instead by how few reference rows lie within this distance, on the scaled columns.
+    metric : {"euclidean", "manhattan", "cosine", "mahalanobis"} or a fitted LMNN
+    scale : bool, default True
+        Divide each column by its standard deviation, under the first two metrics.
+    alpha : float, default 0.01
+        The chance that a new, normal row is flagged.
+    calibration : {"auto", "exact", "held_out"}, default "auto"
+        The model has no law of its own, so the limit always comes from held-out scores.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 500)
+    >>> ring = np.c_[np.cos(angles), np.sin(angles)]
+    >>> tw.NeighborDensity().fit(ring).predict([[0.0, 1.0], [0.0, 0.0]])
+    array([ 1, -1])
+    """
+
+    _screens_rows = True
+    _scores_in_blocks = False
+    _tail_shape = 0.05
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        radius: float | None = None,
+        metric: Any = "euclidean",
+        scale: bool = True,
+        alpha: float = 0.01,
+        calibration: str = "auto",
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.metric = metric
+        self.scale = scale
+        self.alpha = alpha
+        self.calibration = calibration
+
+    def kneighbors(self, X: Any, k: int | None = None) -> tuple[Array, Array]:
+        """The nearest normal rows: distances in the metric, and positions in the reference.
+
+        A row that cannot be scored gets NaN and -1.
+        """
+        k = k or self.n_neighbors_
+        points = self._space.embed(np.asarray(self._match(X).values))
+        known = complete_rows(points)
+        distances, places = np.full((len(points), k), np.nan), np.full((len(points), k), -1)
+        distances[known], found = self._index.nearest(points[known], k)
+        places[known] = np.flatnonzero(~np.isnan(self._held_out))[found]
+        return self._space.distances(distances), places
+
+    def log_density(self, X: Any) -> Array:
+        """Log k / (N V): k of the N reference rows lie in a ball of volume V about the row.
+
+        The ball has the given `radius`, or else reaches the k-th neighbour.
+        """
+        self._match(X)
+        if self._space.metric == "cosine" or len(set(self._space.map.shape)) > 1:
+            raise ValueError("A metric that drops a dimension gives no density over the columns.")
+        return self._map(self._on_known(self._log_density), X)
+
+    def _usable(self, block: Array) -> Array:
+        return complete_rows(block) & (block.any(axis=1) if self.metric == "cosine" else True)
+
+    def _fit(self, rows: Rows) -> None:
+        check_count("n_neighbors", self.n_neighbors)
+        if self.radius is not None:
+            check_between("radius", self.radius, 0)
+        self.n_neighbors_ = min(self.n_neighbors, max(self.n_samples_ // 3, 1))
+        self._space = MetricSpace.of(rows, self.metric, self.scale)
+        self._index = self._space.index(rows)
+
+    def _held_out_scores(self, rows: Rows) -> Array:
+        count, width = rows.shape
+        mixes = self._space.map.ndim == 2
+        if self.radius is not None or count < max(_REFIT_BELOW, 100 * width * mixes):
+            return super()._held_out_scores(rows)
+        if self.memory_ == 0:
+            return self._space.distances(self._index.nearest(None, self.n_neighbors_)[0]).mean(1)
+        batches = np.array_split(np.arange(count), 1 + count * self.memory_ // 2**20)
+        return np.concatenate([self._scores_apart(batch) for batch in batches])
+
+    def _scores_apart(self, places: Array) -> Array:
+        """Score reference rows by their nearest rows that are not near them in time."""
+        k = self.n_neighbors_
+        distances, found = self._index.nearest(self._index.rows[places], k + 2 * self.memory_ + 1)
+        distances[np.abs(found - places[:, None]) <= self.memory_] = np.inf
+        return self._space.distances(np.partition(distances, k - 1)[:, :k]).mean(axis=1)
+
+    def _on_known(self, function: Any) -> Any:
+        """`function` of the mapped rows, and NaN for those that have no place in the space."""
+
+        def apply(block: Array) -> Array:
+            points = map_blocks(self._space.embed, block, shape=self._space.map.shape[-1:])
+            known = complete_rows(points)
+            found = function(points if known.all() else points[known])
+            results = np.full((len(block), *found.shape[1:]), np.nan)
+            results[known] = found
+            return results
+
+        return apply
+
+    def _score(self, block: Array) -> Array:
+        return self._on_known(self._mean_distance if self.radius is None else self._scarcity)(block)
+
+    def _explain(self, block: Array) -> Array:
+        parts = self._on_known(self._parts)(block)
+        return parts * (self._score(block)[:, None] if self.radius is None else 1)
+
+    def _mean_distance(self, points: Array) -> Array:
+        return self._space.distances(self._index.nearest(points, self.n_neighbors_)[0]).mean(axis=1)
+
+    def _scarcity(self, points: Array) -> Array:
+        """Minus the log share of rows within the radius. The nearest row's distance breaks ties."""
+        closeness = self._reach / (self._reach + self._index.nearest(points, 1)[0][:, 0])
+        counts = self._index.count_within(points, self._reach)
+        return -np.log((counts + closeness) / len(self._index.rows))
+
+    @property
+    def _reach(self) -> float:
+        """The radius, between mapped rows."""
+        assert self.radius is not None
+        return np.sqrt(2 * self.radius) if self._space.metric == "cosine" else self.radius
+
+    def _parts(self, points: Array) -> Array:
+        """Each column's share in the steps to the neighbours."""
+        found = self._index.nearest(points, self.n_neighbors_)[1]
+        parts = sum(self._space.parts(points - self._index.rows[nth]) for nth in found.T)
+        return parts / np.maximum(np.sum(parts, axis=1, keepdims=True), 1e-300)
+
+    def _log_density(self, points: Array) -> Array:
+        (count, width), stretch = self._index.rows.shape, self._space.map
+        if self.radius is None:
+            inside, radii = (
+                self.n_neighbors_,
+                self._index.nearest(points, self.n_neighbors_)[0][:, -1],
+            )
+        else:
+            inside, radii = self._index.count_within(points, self.radius), self.radius
+        power = 1 if self._space.metric == "manhattan" else 2
+        unit_ball = width * np.log(2 * special.gamma(1 + 1 / power)) - special.gammaln(
+            1 + width / power
+        )
+        jacobian = np.log(stretch).sum() if stretch.ndim == 1 else np.linalg.slogdet(stretch)[1]
+        with np.errstate(divide="ignore"):
+            return np.log(inside / count) - width * np.log(radii) - unit_ball + jacobian
