@@ -30,6 +30,15 @@ def opening_sample(rows: Rows) -> Array:
     return sample - sample[0]
 
 
+def spread_sample(rows: Rows, size: int) -> Rows:
+    """About `size` rows from all over the data, in memory and in their order."""
+    if rows.shape[0] <= size:
+        sample = rows
+    else:  # at random, since even steps could keep time with a cycle
+        sample = rows[np.unique(np.random.default_rng(0).integers(rows.shape[0], size=size))]
+    return sample.compute() if is_lazy(sample) else sample
+
+
 def map_blocks(
     function: Callable[[Any], Array],
     rows: Rows,

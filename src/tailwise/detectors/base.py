@@ -38,6 +38,7 @@ class Detector(OutlierMixin, BaseEstimator):
     _accepts_sparse: ClassVar[bool] = False
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
     _scores_in_blocks = True  # otherwise `_score` runs its own threads, and likes many rows at once
+    _n_folds: ClassVar[int] = 20
     _screens_rows: ClassVar[bool] = False  # whether `_usable` may refuse a complete row
     _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
 
@@ -68,7 +69,7 @@ class Detector(OutlierMixin, BaseEstimator):
     def _held_out_scores(self, rows: Rows) -> Array:
         """Each reference row's score under a fit that saw neither it nor its neighbours in time."""
         count, scores = rows.shape[0], []
-        folds = list(contiguous_folds(count, self.memory_, 20))
+        folds = list(contiguous_folds(count, self.memory_, self._n_folds))
         with progress("Calibrating", len(folds)) as advance:
             for fold in folds:
                 model = copy.copy(self)

@@ -45,6 +45,14 @@ class Ellipsoid:
         return cls._cut(moments.mean, scales, axes[:, ::-1], variances[::-1], n_axes, 0.0)
 
     @classmethod
+    def from_covariance(cls, mean: Array, covariance: Array) -> Ellipsoid:
+        """Of a positive definite matrix, or of its diagonal."""
+        if covariance.ndim == 2:
+            return cls.from_moments(Moments(2, mean, covariance))
+        width = len(mean)
+        return cls(mean, np.sqrt(covariance), np.empty((width, 0)), np.empty(0), 1.0, width)
+
+    @classmethod
     def from_wide(cls, rows: Array, n_axes: int | None = None) -> Ellipsoid:
         """Too few rows to fill every direction: shrink the correlations towards none.
 

@@ -44,6 +44,28 @@ class HotellingLaw:
 
 
 @dataclass(frozen=True)
+class ChiSquareLaw:
+    """A chi-square variable times `scale`."""
+
+    freedom: float
+    scale: float
+
+    @classmethod
+    def matching(cls, scores: Array) -> ChiSquareLaw:
+        """With the mean and variance of `scores`."""
+        mean, variance = max(scores.mean(), 1e-100), max(scores.var(), 1e-200)
+        return cls(2 * mean**2 / variance, variance / (2 * mean))
+
+    def sf(self, scores: Any) -> Array:
+        """The chance that a normal score exceeds each of `scores`."""
+        return special.chdtrc(self.freedom, np.maximum(scores, 0) / self.scale)
+
+    def isf(self, chances: Any) -> Array:
+        """The score that a normal one exceeds with each of `chances`."""
+        return self.scale * special.chdtri(self.freedom, chances)
+
+
+@dataclass(frozen=True)
 class TabulatedLaw:
     """A law whose log survival function is linear between rising knots."""
 
