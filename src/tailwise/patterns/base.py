@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -92,6 +93,10 @@ class PatternModel(TransformerMixin, BaseEstimator):
         if self._layout.grid is not None and self._layout.grid.units:
             labelled.attrs["units"] = self._layout.grid.units
         return labelled
+
+    def _plane(self, samples: Array, tips: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
+        modes, axes = pd.RangeIndex(1, len(tips) + 1, name="mode"), ["pc1", "pc2"]
+        return pd.DataFrame(samples, self._labels, axes), pd.DataFrame(tips, modes, axes)
 
     def _modes(self) -> Array:
         return np.arange(1, len(self.directions_) + 1)

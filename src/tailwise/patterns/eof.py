@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_count
@@ -58,7 +59,9 @@ class EOF(PatternModel):
         scores = _refined(space, data, self.n_modes)
         squares = np.einsum("ij,ij->j", scores, scores)
         maps = data.combine(scores / np.sqrt(squares * (self.n_samples_ - 1))).T
-        self._adopt(maps * reproducible_signs(maps * self._weights)[:, None])
+        signs = reproducible_signs(maps * self._weights)
+        self._adopt(maps * signs[:, None])
+        self._scores = scores[:, :2] * signs[:2]
         self.explained_variance_ = squares / (self.n_samples_ - 1)
         self.explained_variance_ratio_ = squares / (space.sum_of_squares or data.sum_of_squares())
         return self
@@ -72,6 +75,12 @@ class EOF(PatternModel):
             "cumulative": shares.cumsum(),
         }
         return pd.DataFrame(columns, pd.Index(self._modes(), name="mode"))
+
+    def plane(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The samples, and the first two patterns, in the plane of PC1 and PC2."""
+        check_is_fitted(self, "directions_")
+        onto = np.eye(self._scores.shape[1], 2)
+        return self._plane(self._scores @ onto, np.sqrt(self.explained_variance_[:2, None]) * onto)
 
 
 def reproducible_signs(loadings: Array) -> Array:

@@ -125,9 +125,7 @@ class MCF(PatternModel):
         """The samples, and each pattern's tilted mean, in the plane of PC1 and PC2."""
         check_is_fitted(self, "directions_")
         onto = np.eye(self._points.shape[1], 2) * [self._pc1_sign, 1]
-        samples = pd.DataFrame(self._sample.rows @ onto, self._labels, ["pc1", "pc2"])
-        means = self._sample.gradient(self._points) @ onto
-        return samples, pd.DataFrame(means, pd.Index(self._modes(), name="mode"), samples.columns)
+        return self._plane(self._sample.rows @ onto, self._sample.gradient(self._points) @ onto)
 
     def stationary_points(
         self, X: Any, n_axes: int = 3, radius: float | None = None

@@ -1,1 +1,9 @@
-"""Figures."""
+"""Figures. Each function draws on the axes it is given, or on new ones, and returns them.
+
+A Matplotlib figure may stand in for the axes. Only when given neither is pyplot used.
+"""
+
+from tailwise.plot.extremes import cloud, indices, path, return_levels
+from tailwise.plot.panels import patterns
+
+__all__ = ["cloud", "indices", "path", "patterns", "return_levels"]
