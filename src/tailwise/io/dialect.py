@@ -1,0 +1,99 @@
+"""Bytes to text, and lines to cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import charset_normalizer
+
+from tailwise.io.options import TableOptions
+
+_DELIMITERS = "\t;|,"  # where two fit, the earlier is the likelier: commas also occur in numbers
+_QUOTED = re.compile(r'"[^"]*"')
+_DECIMAL_COMMA = re.compile(r"(?<!\S)[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?!\S)")
+_WIDE_GAP = re.compile(r"\s{2,}")
+_NUMBERS_A_SPACE_APART = re.compile(r"(?<!\S)[-+]?[\d.,]+(?:[eE][-+]?\d+)? [-+]?[\d.]")
+
+
+def find_encoding(start: bytes) -> str:
+    """The encoding of the text that begins with these bytes."""
+    start = start[: len(start) // 2 * 2] if len(start) > 4096 else start
+    while len(start) > 4096 and start[-1] > 127:  # a character may have been cut in two
+        start = start[:-2]
+    known = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(
+        start, cp_isolation=known, threshold=100, preemptive_behaviour=False
+    )
+    encodings = [name for each in match for name in each.could_be_from_charset]
+    if not encodings:
+        raise ValueError("It is not text in UTF-8, UTF-16 or cp1252. Save it as CSV in UTF-8.")
+    return min(encodings, key=known.index).replace("utf_8", "utf_8_sig")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How cells are parted: by a character, or by runs of at least `gap` spaces."""
+
+    delimiter: str
+    gap: int = 0
+
+    @classmethod
+    def of(cls, lines: list[str], options: TableOptions) -> "Dialect":
+        """The dialect of the first lines of a table."""
+        if options.delimiter not in (None, " "):
+            return cls(str(options.delimiter))
+        text = "\n".join(line for line in lines if line.strip() and not line.startswith("# "))
+        bare = _QUOTED.sub("x", text)
+        spaced = re.search(r"\d +[-+]?\d", bare) or options.decimal == ","
+        if spaced and "," not in _DECIMAL_COMMA.sub("", bare):
+            bare = bare.replace(",", ".")
+        lines = bare.split("\n")
+        counts = [sum(map(line.count, _DELIMITERS)) for line in lines]
+        usual = commonest(counts)
+        if usual and not options.delimiter:
+            typical = [line for line, n in zip(lines, counts, strict=True) if n == usual]
+            sniffer = csv.Sniffer()
+            sniffer.preferred = list(_DELIMITERS)
+            marks = "\n".join(re.sub(f"[^{_DELIMITERS}]+", "x", line) for line in typical[:20])
+            try:
+                return cls(sniffer.sniff(marks, _DELIMITERS).delimiter)
+            except csv.Error:
+                raise ValueError("Its delimiter is unclear. Name it with --delimiter.") from None
+        widths = {len(_WIDE_GAP.split(line.strip())) for line in lines}
+        if len(widths) == 1 and widths != {1} and not _NUMBERS_A_SPACE_APART.search(bare):
+            return cls("\t", gap=2)  # single spaces then belong to names and dates
+        return cls(" ", gap=1)
+
+    def tidy(self, line: str) -> str:
+        """The line with one delimiter in the place of each run of spaces."""
+        if not self.gap:
+            return line
+        return self.delimiter.join(line.split() if self.gap == 1 else _WIDE_GAP.split(line.strip()))
+
+    def split(self, line: str) -> list[str]:
+        """The cells of one line, with any padding."""
+        line = self.tidy(line)
+        if '"' not in line:
+            return line.split(self.delimiter)
+        return next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
+
+    def rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and cells. A quoted cell may run over several lines."""
+        reader = csv.reader(map(self.tidy, lines), delimiter=self.delimiter, skipinitialspace=True)
+        number = first
+        try:
+            for cells in reader:
+                yield number, [cell.strip() for cell in cells]
+                number = first + reader.line_num
+        except csv.Error:
+            raise ValueError(
+                f"Line {number:,} has a cell that never ends. Close its quote."
+            ) from None
+
+
+def commonest(counts: list[int]) -> int:
+    """The most frequent of the counts; of two as frequent, the larger."""
+    tally = Counter(counts)
+    return max(tally, key=lambda count: (tally[count], count), default=0)

@@ -1,0 +1,181 @@
+"""Fields from NetCDF files, Zarr stores and station tables."""
+
+import glob
+import importlib.util
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from tailwise.data.blocks import Array
+from tailwise.data.calendar import time_order
+from tailwise.data.limits import require_memory
+from tailwise.io.box import as_slice, cut_box
+from tailwise.io.formats import NETCDF
+from tailwise.io.netcdf import open_variable
+from tailwise.io.options import TableOptions, is_fill
+from tailwise.io.tables import naming_faults, open_table
+
+PathLike = str | os.PathLike[str]
+
+_LAZY_BYTES = 2**30
+_CHUNK_BYTES = 2**26
+
+
+def read_field(
+    path: PathLike | Sequence[PathLike],
+    variable: str | None = None,
+    *,
+    lat: Sequence[float] | None = None,
+    lon: Sequence[float] | None = None,
+    fill_values: Sequence[float] = (),
+    table: TableOptions | None = None,
+) -> xr.DataArray:
+    """Read a field or a set of station series.
+
+    Parameters
+    ----------
+    path : path, pattern or list of them
+        NetCDF files or Zarr stores, which are joined along time, or a table with a column for
+        each station.
+    variable : str, optional
+        Needed only where there are several fields.
+    lat, lon : pair of float, optional
+        The box to keep: south and north, and west and east in either convention.
+    fill_values : list of float, optional
+        Numbers that stand for no value, besides those that the file declares.
+    table : TableOptions, optional
+        How to read a station table.
+
+    Returns
+    -------
+    DataArray
+        With "time" first and in order, and ``attrs["notes"]``. Above 1 GB it is chunked with Dask.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "sst.nc"
+    >>> grid = {"time": [0, 1], "lon": [0.0, 10.0, 180.0, 350.0]}
+    >>> xr.DataArray(np.ones((2, 4)), grid, name="sst").to_netcdf(path)
+    >>> read_field(path, lon=(-15, 15))["lon"].values.tolist()
+    [350.0, 0.0, 10.0]
+    """
+    table = table or TableOptions()
+    fill_values = [*table.fill_values, *TableOptions(fill_values=fill_values).fill_values]
+    paths, parts, notes = _expand(path), [], []
+    for each in paths:
+        part = None if _is_gridded(each) else _stations(each, variable, table, notes)
+        with naming_faults(each):
+            part = open_variable(Path(each), variable) if part is None else part
+            parts.append(_without_single_levels(cut_box(part, lat, lon), notes))
+    with naming_faults(paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"):
+        field = _in_time_order(_join(_loaded(parts, fill_values)), notes)
+    if field.name is not None and variable is None:
+        notes.insert(0, f"Read the variable {field.name!r}.")
+    if len(paths) > 1:
+        notes.append(f"Joined {len(paths)} files along time.")
+    field.encoding = {}
+    return field.assign_attrs(notes=list(dict.fromkeys(notes)))
+
+
+def _expand(path: PathLike | Sequence[PathLike]) -> list[str]:
+    paths = []
+    for each in [path] if isinstance(path, str | os.PathLike) else path:
+        name = str(Path(each).expanduser())
+        matches = [] if Path(name).exists() else sorted(glob.glob(name))  # noqa: PTH207
+        paths += matches or [name]
+    if not paths:
+        raise ValueError("Give at least one file.")
+    return paths
+
+
+def _is_gridded(path: str) -> bool:
+    if not Path(path).is_file():
+        return Path(path).is_dir()
+    with naming_faults(path), Path(path).open("rb") as file:
+        return file.read(4) in NETCDF
+
+
+def _stations(
+    path: str, variable: str | None, options: TableOptions, notes: list[str]
+) -> xr.DataArray:
+    table = open_table(path, replace(options, columns=[variable]) if variable else options)
+    frame = table.read()[table.columns]
+    notes += table.notes
+    coords = {"time": frame.index.to_numpy(), "station": np.array(table.columns)}
+    return xr.DataArray(frame.to_numpy(copy=True), coords, ("time", "station"))
+
+
+def _without_single_levels(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
+    single = [
+        dim for dim, size in field.sizes.items() if size == 1 and dim not in ("time", "station")
+    ]
+    notes += [f"Dropped the dimension {dim!r}, of length 1." for dim in single]
+    return field.squeeze(single)
+
+
+def _loaded(parts: list[xr.DataArray], fill_values: list[float]) -> list[xr.DataArray]:
+    """The parts as floats with time first: in memory, or in chunks if they are large."""
+    n_bytes = sum(part.size * _float_type(part.dtype).itemsize for part in parts)
+    lazy = n_bytes > _LAZY_BYTES and importlib.util.find_spec("dask") is not None
+    if not lazy:
+        remedy = "Choose a box with --lat and --lon, or pip install 'tailwise[dask]'."
+        require_memory(2 * n_bytes, "The field", remedy)
+    loaded = []
+    for part in parts:
+        if lazy:
+            dtype = _float_type(part.dtype)
+            steps = max(1, _CHUNK_BYTES * part.sizes["time"] // (part.size * dtype.itemsize))
+            part = part.chunk(dict.fromkeys(part.dims, -1) | {"time": steps})
+            data = part.data.map_blocks(_cleaned, fill_values, dtype=dtype)
+        else:
+            with np.errstate(invalid="ignore"):  # signalling NaNs
+                data = _cleaned(part.values, fill_values)
+        coords = {name: coordinate.variable.compute() for name, coordinate in part.coords.items()}
+        loaded.append(part.copy(deep=False, data=data).assign_coords(coords).transpose("time", ...))
+    return loaded
+
+
+def _float_type(dtype: np.dtype) -> np.dtype:
+    return np.result_type(dtype, np.float32).newbyteorder("=")
+
+
+def _cleaned(values: Array, fill_values: list[float]) -> Array:
+    """Floats in which fill values and signalling NaNs are plain NaNs."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        values = np.require(values, _float_type(values.dtype), "W")
+        gaps = np.isnan(values)
+        if fill_values:
+            gaps |= is_fill(values, fill_values)
+    np.copyto(values, np.nan, where=gaps)
+    return values
+
+
+def _join(parts: list[xr.DataArray]) -> xr.DataArray:
+    if len(parts) == 1:
+        return parts[0]
+    kinds = {
+        (part.name, part.dims, str(part.attrs.get("units")), type(part["time"].values[0]))
+        for part in parts
+    }
+    if len(kinds) > 1:
+        raise ValueError("The files differ in variable, dimensions, units or calendar.")
+    try:
+        return xr.concat(parts, "time", coords="minimal", compat="override", join="exact")
+    except ValueError:
+        raise ValueError("The files are on different grids. Put them on one.") from None
+
+
+def _in_time_order(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
+    if not field.sizes["time"]:
+        raise ValueError("It has no time steps.")
+    if "time" not in field.indexes:
+        return field
+    order = as_slice(time_order(field.indexes["time"]))
+    if isinstance(order, slice):
+        return field
+    notes.append("Sorted the steps by time.")
+    return field.isel(time=order)

@@ -1,0 +1,70 @@
+"""What a user can say about a table, where the file alone leaves it open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+
+_MISSING = "na n/a n.a. nan -nan null none <na> \\n - -- ? . #n/a #div/0! #value! #num! #ref!"
+_SINGLE_PRECISION = 1e-7  # -99.99 comes back from a float32 file as -99.989998
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read a table. The fields are the parameters of `read_table`.
+
+    Examples
+    --------
+    >>> "offline" in TableOptions(missing=["Offline"]).missing_words
+    True
+    """
+
+    columns: Sequence[str] | None = None
+    ignore: Sequence[str] = ()
+    time: str | None = None
+    labels: str | None = None
+    sheet: str | int | None = None
+    fill_values: Sequence[float] = ()
+    missing: Sequence[str] = ()
+    dayfirst: bool | None = None
+    decimal: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    transpose: bool = False
+
+    def __post_init__(self) -> None:
+        kinds = {"columns": str, "ignore": str, "missing": str, "fill_values": float}
+        for name, kind in kinds.items():
+            given = getattr(self, name)
+            items = () if given is None else [given] if np.isscalar(given) else given
+            object.__setattr__(self, name, tuple(map(kind, items)))
+        if self.delimiter in ("\\t", "tab"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and not (
+            len(self.delimiter) == 1 and self.delimiter < "\x7f"
+        ):
+            raise ValueError(
+                f"--delimiter is one ASCII character or 'tab', not {self.delimiter!r}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal is '.' or ',', not {self.decimal!r}.")
+        if self.skip_rows < 0:
+            raise ValueError(f"--skip-rows is 0 or more, not {self.skip_rows}.")
+
+    @cached_property
+    def missing_words(self) -> frozenset[str]:
+        """The cells, in lower case, that stand for no value."""
+        return frozenset(["", *_MISSING.split(), *(word.strip().lower() for word in self.missing)])
+
+
+def is_fill(values: Array, fill_values: Sequence[float]) -> Array:
+    """Where `values` hold one of the declared fill values."""
+    found = np.zeros(values.shape, bool)
+    for fill in fill_values:
+        margin = abs(fill) * _SINGLE_PRECISION if np.isfinite(fill) else 0
+        found |= (values >= fill - margin) & (values <= fill + margin)
+    return found

@@ -1,0 +1,171 @@
+"""Which columns are measurements, which tells the time, and which are set aside."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tailwise.data.blocks import Array
+from tailwise.io.cells import decimal_mark, is_number, not_a_number, to_number
+from tailwise.io.grid import Source
+from tailwise.io.options import TableOptions
+from tailwise.io.times import find_time
+
+_ID = re.compile(
+    r"(?i:row[ _.]?(names?|id|num(ber)?|no)|unnamed: 0(\.\d)?|__index_level_\d__|(.*[ _.-])?id)"
+    r"|.*[a-z]I[dD]"
+)
+_COUNTER = re.compile(r"index|idx|row|no\.?|nr\.?|#|obs|observation|sample|case|record", re.I)
+_MIN_COUNT = 10  # fewer rows may count 1, 2, 3 by chance
+_PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d*([eE][-+]?\d+)?") for mark in ".,"}
+
+
+class Roles:
+    """What each column is for, judged from its name and its first cells."""
+
+    def __init__(self, source: Source, options: TableOptions) -> None:
+        self._source, self._options = source, options
+        names, self.notes = source.names, list[str]()
+        asked = [find_column(name, names, "--columns") for name in options.columns or ()]
+        self.labels = options.labels and find_column(options.labels, names, "--labels")
+        time = options.time and find_column(options.time, names, "--time")
+        ignored = self._ignored()
+
+        self.cells = self._first_cells(
+            [n for n in names if n not in ignored or n == time or n == self.labels]
+        )
+        self.marks = self._decimal_marks()
+        self.numbers = {name: self._values(name) for name in self.marks}
+
+        taken = {*asked, self.labels} - {time}
+        free = {name: cells for name, cells in self.cells.items() if name not in taken}
+        numbers = {name: values for name, values in self.numbers.items() if name in free}
+        if asked:  # the time column is then not the last measurement standing
+            numbers[""] = np.zeros(0)
+        self.time = find_time(free, numbers, time)
+
+        used = {self.labels, *(self.time.columns if self.time else ()), *ignored}
+        others = [name for name in dict.fromkeys(asked or names) if name not in used]
+        self.measurements = others if asked else self._measurements(others)
+        if not self.measurements:
+            raise ValueError(
+                f"It has no numeric column to use among {listed(names)}. "
+                "If its cells are parted wrongly, name the --delimiter."
+            )
+
+    @property
+    def plain(self) -> dict[str, str]:
+        """The decimal mark of each measurement that is spelled with nothing else."""
+        marks = {name: self.marks.get(name) or "." for name in self.measurements}
+        return {
+            name: mark
+            for name, mark in marks.items()
+            if all(map(_PLAIN[mark].fullmatch, self.cells[name]))
+        }
+
+    def texts(self, name: str) -> Iterator[pa.Array]:
+        """A whole column as text, piece by piece."""
+        for batch in self._source.batches([name], {}):
+            yield as_text(batch.table[name])
+
+    def _ignored(self) -> list[str]:
+        """A name that this file lacks is let pass, unless it looks like a slip of the pen."""
+        names, ignored = self._source.names, []
+        for name in self._options.ignore:
+            if match_column(name, names) or difflib.get_close_matches(name, names, cutoff=0.8):
+                ignored.append(find_column(name, names, "--ignore"))
+            else:
+                self.notes.append(f"There is no column {name!r} to ignore.")
+        if ignored:
+            self.notes.append(f"Ignored {listed(ignored)}.")
+        return ignored
+
+    def _first_cells(self, names: list[str]) -> dict[str, list[str]]:
+        """The first cells with a value in each column, however far down they are."""
+        missing, source = self._options.missing_words, self._source
+        columns = dict(zip(source.names, zip(*source.sample, strict=True), strict=True))
+        cells = {n: [cell for cell in columns[n] if cell.lower() not in missing] for n in names}
+        blank = [name for name in names if not cells[name]]
+        for batch in source.batches(blank, {}) if blank else ():
+            for name in blank:
+                if not cells[name] and batch.table[name].null_count < len(batch.table):
+                    distinct = as_text(batch.table[name]).unique()[:100].to_pylist()
+                    cells[name] = [cell for cell in distinct if cell.lower() not in missing]
+            if all(cells.values()):
+                break
+        return cells
+
+    def _decimal_marks(self) -> dict[str, str | None]:
+        """The numeric columns. One whose cells leave the mark open follows the others."""
+        numeric = {
+            name: cells
+            for name, cells in self.cells.items()
+            if 2 * sum(map(is_number, cells)) >= len(cells) > 0
+        }
+        shown = {name: decimal_mark(cells) for name, cells in numeric.items()}
+        agreed = set(shown.values()) - {None}
+        common = agreed.pop() if len(agreed) == 1 else None
+        return {name: self._options.decimal or mark or common for name, mark in shown.items()}
+
+    def _values(self, name: str) -> Array:
+        cells, mark = self.cells[name], self.marks[name]
+        dotted = [cell for cell in cells if "." in cell]
+        values = np.array([to_number(cell, mark) for cell in cells], float)
+        if mark is None and dotted and any(len(cell) == 3 and cell.isdecimal() for cell in cells):
+            raise ValueError(not_a_number(dotted[0], name))  # 987 beside 1.234
+        return values[~np.isnan(values)]
+
+    def _measurements(self, names: list[str]) -> list[str]:
+        reasons = {}
+        for name in names:
+            if name not in self.numbers:
+                reasons[name] = "text" if self.cells[name] else "empty"
+            elif self._is_id(name):
+                reasons[name] = "row numbers or ids (--columns overrules this)"
+        for reason in dict.fromkeys(reasons.values()):
+            group = [name for name in reasons if reasons[name] == reason]
+            self.notes.append(f"Set aside as {reason}: {listed(group)}.")
+        return [name for name in names if name not in reasons]
+
+    def _is_id(self, name: str) -> bool:
+        """Sorted whole numbers alone make no id: it takes a name that says so, or a plain count."""
+        values = self.numbers[name]
+        if len(values) < len(self.cells[name]) or not np.isfinite(values).all():
+            return bool(_ID.fullmatch(name))
+        if (values % 1).any():
+            return False
+        steps = np.diff(values)
+        if _ID.fullmatch(name) or (_COUNTER.fullmatch(name) and (steps > 0).all()):
+            return True
+        counts = len(values) >= _MIN_COUNT and values[0] in (0, 1) and (steps == 1).all()
+        return bool(counts and name == self._source.names[0] and len(self.numbers) > 1)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells as text without padding, and empty where they are null."""
+    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+
+
+def match_column(name: str, names: Sequence[str]) -> str | None:
+    """The column with this name, or else the only one that has it in another letter case."""
+    if name in names:
+        return name
+    alike = [other for other in names if other.casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find_column(name: str, names: Sequence[str], option: str, kind: str = "column") -> str:
+    """The column that an option names."""
+    found = match_column(str(name), names)
+    if found is None:
+        raise ValueError(f"It has no {kind} {name!r}. Give {option} one of {listed(names)}.")
+    return found
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message."""
+    more = f" and {len(names) - most:,} more" * (len(names) > most)
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
