@@ -13,6 +13,7 @@ from .detectors.mcf import MCFDetector as MCFDetector
 from .detectors.mixture import MixtureDensity as MixtureDensity
 from .detectors.neighbor_density import NeighborDensity as NeighborDensity
 from .detectors.neighbor_odds import NeighborOdds as NeighborOdds
+from .detectors.screening import screen as screen
 from .io.fields import read_field as read_field
 from .io.models import load as load
 from .io.models import save as save

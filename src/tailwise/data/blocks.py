@@ -30,12 +30,14 @@ def opening_sample(rows: Rows) -> Array:
     return sample - sample[0]
 
 
+def spread_places(count: int, size: int) -> Array:
+    """At most `size` positions, in order. Random ones, since even steps could follow a cycle."""
+    return np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
+
+
 def spread_sample(rows: Rows, size: int) -> Rows:
-    """About `size` rows from all over the data, in memory and in their order."""
-    if rows.shape[0] <= size:
-        sample = rows
-    else:  # at random, since even steps could keep time with a cycle
-        sample = rows[np.unique(np.random.default_rng(0).integers(rows.shape[0], size=size))]
+    """At most `size` rows from all over the data, in memory."""
+    sample = rows if rows.shape[0] <= size else rows[spread_places(rows.shape[0], size)]
     return sample.compute() if is_lazy(sample) else sample
 
 

@@ -74,9 +74,7 @@ class Detector(OutlierMixin, BaseEstimator):
             for fold in folds:
                 model = copy.copy(self)
                 model._fit(rows[fold.training_rows(count)])
-                scores.append(
-                    map_blocks(model._score, rows[fold.test], block_rows=self._block_rows)
-                )
+                scores.append(model._score_rows(rows[fold.test]))
                 advance()
         return np.concatenate(scores)
 
@@ -213,6 +211,9 @@ class Detector(OutlierMixin, BaseEstimator):
         require_memory(size, "A frame of results", "Ask for fewer rows, such as the alarms.")
         results = map_finite(function, table, shape=(len(columns),), block_rows=self._block_rows)
         return pd.DataFrame(np.asarray(results), table.index, columns, copy=False)
+
+    def _score_rows(self, rows: Rows) -> Array:
+        return map_blocks(self._score_block, rows, block_rows=self._block_rows)
 
     def _score_block(self, block: Rows) -> Array:
         if all_finite(block):

@@ -85,7 +85,7 @@ class VonMisesFisher(Detector):
         start = blank(1)
         if self.n_components != 1:
             sample = normalize(spread_sample(rows, _SAMPLE_ROWS).astype(float))
-            start = em.start(blank, sample, sample, self.n_components, 0)
+            start = em.start(blank, sample, sample, self.n_components, self.memory_)
         self._mixture = mixture = em.run(
             start, rows, 300, 1e-10 if rows.size < 1e5 else 1e-4
         ).mixture

@@ -156,9 +156,15 @@ class Hotelling(StreamingDetector):
 
     def _calibration_scores(self) -> Array:
         scores = super()._calibration_scores()
-        if not self.robust:
-            return scores
-        return scores[scores < robust.outlier_limit(scores, float(self._shape_law().isf(0.002)))]
+        return (
+            self._held_out[self._in_bulk() & ~np.isnan(self._held_out)] if self.robust else scores
+        )
+
+    def _in_bulk(self) -> Array:
+        """Which reference rows are not outliers. Rows with gaps count as in the bulk."""
+        scores = super()._calibration_scores()
+        least = max(float(self._shape_law().isf(0.002)), 2 * np.median(np.unique(scores)))
+        return ~(self._held_out >= robust.outlier_limit(scores, least))
 
     def _exact_law(self, left_out: int = 0) -> HotellingLaw | None:
         if self._moments is None or not self._is_plain or self._ellipsoid.rank == 0:

@@ -106,6 +106,8 @@ class MixtureDensity(StreamingDetector):
         centred = sample - mean
         scales = column_scales(mean, centred.std(axis=0))
         spread = centred.T @ centred / len(sample) if full else centred.var(axis=0)
+        if full and len(sample) <= 2 * width:  # or the prior would know each row by heart
+            spread = np.diag(np.diag(spread))
         floors = _FLOOR * scales**2 + _rounding_variances(sample)
 
         def blank(size: int) -> GaussianMixture:
@@ -115,7 +117,7 @@ class MixtureDensity(StreamingDetector):
                 self.covariance_type, np.ones(size), means, scatters, floors, prior
             )
 
-        start = em.start(blank, sample, centred / scales, self.n_components, self.tol)
+        start = em.start(blank, sample, centred / scales, self.n_components, self.memory_)
         fit = em.run(start, rows, self.max_iter, self.tol)
         self.n_iter_, self.converged_ = fit.n_iter, fit.converged
         self._adopt(fit.mixture)
@@ -175,7 +177,7 @@ def _surprise(mixture: GaussianMixture, block: Array) -> Array:
 
 
 def _rounding_variances(sample: Array) -> Array:
-    """Counts and coarse readings stand for intervals. A component must not shrink onto one value."""
+    """Counts and coarse readings stand for intervals: no component may shrink onto one value."""
     steps = np.diff(np.sort(sample, axis=0), axis=0)
     n_steps = np.count_nonzero(steps, axis=0)
     least = np.where(steps > 0, steps, np.inf).min(axis=0)

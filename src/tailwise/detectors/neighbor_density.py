@@ -22,7 +22,7 @@ class NeighborDensity(Detector):
 
     Parameters
     ----------
-    n_neighbors : int, default 5
+    n_neighbors : int, default 3
         At most a third of the reference is used.
     radius : float, optional
         Score instead by how few reference rows lie within this distance, on the scaled columns.
@@ -49,7 +49,7 @@ class NeighborDensity(Detector):
 
     def __init__(
         self,
-        n_neighbors: int = 5,
+        n_neighbors: int = 3,
         *,
         radius: float | None = None,
         metric: Any = "euclidean",
@@ -142,7 +142,7 @@ class NeighborDensity(Detector):
         """Minus the log share of rows within the radius. The nearest row's distance breaks ties."""
         closeness = self._reach / (self._reach + self._index.nearest(points, 1)[0][:, 0])
         counts = self._index.count_within(points, self._reach)
-        return -np.log((counts + closeness) / len(self._index.rows))
+        return -np.log((counts + closeness) / self.n_samples_)
 
     @property
     def _reach(self) -> float:

@@ -62,6 +62,22 @@ def _tail(ordered: Array, cluster_size: float, shape: float) -> tuple[Array, Arr
     return knots, log_chances - log_chances[0]
 
 
+def least_p_law(surprises: Array) -> TabulatedLaw:
+    """The law of minus the log of the least of several p-values, from held-out ones.
+
+    The least falls below a level somewhat more often than one p-value would. That factor is
+    measured as far out as there are rows to measure it, and held from there on.
+    """
+    count = len(surprises)
+    levels = np.geomspace(1, min(15 / count, 0.25), 12)
+    shares = np.array([np.count_nonzero(surprises >= -np.log(level)) for level in levels]) / count
+    log_chances = np.log(np.maximum(shares, levels))
+    knots = -np.log(levels)
+    return TabulatedLaw(
+        np.append(knots, 1e4), np.append(log_chances, log_chances[-1] + knots[-1] - 1e4)
+    )
+
+
 def fits_law(scores: Array, law: Law) -> bool:
     """Whether independent held-out scores give no cause to doubt `law`.
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
@@ -80,26 +79,35 @@ def run(mixture: Mixture, rows: Rows, max_iter: int, tol: float) -> Fit:
 
 
 def start(
-    blank: Callable[[int], Model], sample: Rows, points: Rows, size: Any, tol: float
+    blank: Callable[[int], Model], sample: Rows, points: Rows, size: Any, memory: int
 ) -> Model:
-    """A mixture of `sample`, begun from k-means on `points`. With size "auto", the best by BIC."""
+    """The best of several short fits to `sample`. With size "auto", the best size by BIC too.
+
+    `points` are the same rows where Euclidean distance suits them, for the first partitions.
+    """
     count = sample.shape[0]
 
-    def fitted(size: int) -> Fit:
-        shares, mixture = _partition(points, size), blank(size)
+    def fitted(size: int, seed: int) -> Fit:
+        shares, mixture = _partition(points, size, seed), blank(size)
         for _ in range(2):  # the second time, sums are taken about the right centres
             mixture = mixture.maximised(mixture.expect(sample, shares)[1])
-        return run(mixture, sample, 30, max(tol, 1e-3))
+        return run(mixture, sample, 20, 1e-3)
+
+    def best(size: int, n_starts: int) -> Fit:
+        fits = (fitted(size, seed) for seed in range(n_starts if size > 1 else 1))
+        return max(fits, key=lambda fit: (fit.mixture.n_parameters < np.inf, fit.log_likelihood))
 
     if size != "auto":
         if size > count:
             raise ValueError(f"n_components={size} needs as many rows, but there are {count}.")
-        return fitted(size).mixture
+        return best(size, 3 if count > 1000 else 8).mixture
+    # Dependent rows say less. Long stays in each mode look like memory too, hence the cap.
+    worth = count / np.clip(memory / 2, 1, 5)
     fits, merits = [], []
     for size in _SIZES_TRIED:
-        fits.append(fitted(size))
-        penalty = fits[-1].mixture.n_parameters * np.log(count) / 2
-        merits.append(count * fits[-1].log_likelihood - penalty)
+        fits.append(best(size, 2))
+        penalty = fits[-1].mixture.n_parameters * np.log(worth) / 2
+        merits.append(worth * fits[-1].log_likelihood - penalty)
         if len(fits) - np.argmax(merits) > 2 or 10 * size > count:
             break
     return fits[np.argmax(merits)].mixture
@@ -128,12 +136,12 @@ def held_out_scores(
     return np.asarray(np.concatenate(scores))
 
 
-def _partition(points: Rows, size: int) -> Array:
-    """Components by rows: one where k-means puts the row, and nearly zero elsewhere."""
+def _partition(points: Rows, size: int, seed: int) -> Array:
+    """Components by rows: one at the nearest of some well-spread rows, and nearly zero elsewhere."""
     if size == 1:
         return np.ones((1, points.shape[0]))
-    from sklearn.cluster import KMeans  # slow to import, and one component does without
+    from sklearn.cluster import kmeans_plusplus  # slow to import, and one component does without
 
-    with warnings.catch_warnings(action="ignore"):  # fewer distinct rows than clusters
-        labels = KMeans(size, n_init=3, max_iter=20, random_state=0).fit_predict(points)
+    centres, _ = kmeans_plusplus(points, size, random_state=seed)
+    labels = (points @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
     return (labels == np.arange(size)[:, None]) + 1e-30

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from tailwise.data.blocks import Array, map_blocks
+from tailwise.data.blocks import Array, map_blocks, spread_sample
 from tailwise.stats.ellipsoid import Ellipsoid, column_scales
 from tailwise.stats.laws import HotellingLaw
 from tailwise.stats.moments import Moments
@@ -17,17 +17,28 @@ _SEARCH_ROWS = 2000
 def find_inliers(rows: Array) -> tuple[Array, float]:
     """Which rows belong to the bulk, and the factor that makes their covariance consistent."""
     standard = _standardise(rows)
+    if standard.shape[1] == 0:
+        return np.ones(len(rows), bool), 1.0
+    # A row repeated often would be a perfect fit, so each counts once.
+    keys = standard @ np.random.default_rng(0).uniform(1, 2, standard.shape[1])
+    _, firsts, copies = np.unique(keys.round(9), return_index=True, return_inverse=True)
+    if len(firsts) > 0.99 * len(rows):
+        return _find_bulk(standard)
+    inliers, factor = _find_bulk(standard[firsts])
+    return inliers[copies], factor
+
+
+def _find_bulk(standard: Array) -> tuple[Array, float]:
     count, width = standard.shape
-    if width == 0:
-        return np.ones(count, bool), 1.0
-    step = max(count // max(_SEARCH_ROWS, 20 * width), 1)
-    sample = np.unique(standard[::step], axis=0)  # a row repeated often would be a perfect fit
+    sample = spread_sample(standard, max(_SEARCH_ROWS, 20 * width))
     if len(sample) < 3 * width + 3:
         lengths = np.einsum("ij,ij->i", standard, standard)
         return lengths < outlier_limit(lengths, 2 * np.median(lengths)), 1.0
-    halves = (_concentrate(sample, start) for start in _starts(sample))
-    half, _ = max(halves, key=lambda found: found[1].log_normaliser)
-    inliers, fit, law = _reweight(standard, sample[half], len(half) / len(sample))
+    # Judged after reweighting: a tight cluster of outliers shrinks any half that takes it in.
+    halves = np.unique([_concentrate(sample, start) for start in _starts(sample)], axis=0)
+    grown = (_reweight(sample, sample[half], len(half) / len(sample)) for half in halves)
+    core = max(grown, key=lambda found: (found[0].mean() > 0.5, found[1].log_normaliser))[0]
+    inliers, fit, law = _reweight(standard, sample[core], 1 - TRIMMED)
     # Where little more than the expected share was trimmed, the rest is better used than lost.
     distances = map_blocks(fit.distances, standard)
     if special.bdtrc(count - inliers.sum() - 1, count, 2 * TRIMMED) > 0.001:
@@ -57,8 +68,7 @@ def outlier_limit(distances: Array, least: float) -> float:
 
 def _standardise(rows: Array) -> Array:
     """Median and median-deviation units, for the columns that are not mostly one value."""
-    step = max(len(rows) // _SEARCH_ROWS, 1)
-    sample = np.unique(rows[::step], axis=0)
+    sample = np.unique(spread_sample(rows, _SEARCH_ROWS), axis=0).astype(float)
     medians = np.median(sample, axis=0)
     offsets = np.abs(sample - medians)
     # Half the rows agreeing on a flag is no evidence against the other half.
@@ -78,9 +88,16 @@ def _starts(sample: Array) -> Iterator[Array]:
         rotated = sample @ np.linalg.eigh(tamed.T @ tamed)[1]
         offsets = np.abs(rotated - np.median(rotated, axis=0))
         yield ((offsets / np.maximum(np.median(offsets, axis=0), 1e-6)) ** 2).sum(axis=1)
+    # A large cluster pulls all of those towards it, but also makes the rows skewed in its direction.
+    white = Ellipsoid.from_moments(Moments.of(sample)).whiten(sample)
+    for direction in (white.T @ np.vecdot(white, white), white.T @ white[:, 0] ** 2):
+        for _ in range(10):
+            direction = white.T @ (white @ direction) ** 2
+            direction /= max(np.linalg.norm(direction), 1e-300)
+        yield white @ direction
 
 
-def _concentrate(sample: Array, distances: Array) -> tuple[Array, Ellipsoid]:
+def _concentrate(sample: Array, distances: Array) -> Array:
     """Refit to the nearest half until it settles. No step raises the determinant."""
     size = (len(sample) + sample.shape[1] + 1) // 2
     half = np.empty(0, int)
@@ -90,7 +107,7 @@ def _concentrate(sample: Array, distances: Array) -> tuple[Array, Ellipsoid]:
         if np.array_equal(half, previous):
             break
         distances = fit.distances(sample)
-    return half, fit
+    return half
 
 
 def _reweight(rows: Array, half: Array, share: float) -> tuple[Array, Ellipsoid, HotellingLaw]:

@@ -1,0 +1,37 @@
+"""Judging a table against itself, when there is no clean reference."""
+
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+from tailwise.data.layout import flatten
+from tailwise.detectors.base import Detector
+from tailwise.detectors.hotelling import Hotelling
+
+
+def screen(detector: Detector, X: Any) -> tuple[Array, Array]:
+    """Fit `detector` to the bulk of `X`, and give every row's score and p-value.
+
+    A robust fit first sets aside rows that stand clearly apart, so that a cluster of them cannot
+    mask itself. That takes the largest group of rows for the normal one. Rows in the bulk are then
+    judged as if left out, and the others as new rows.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> rows = np.random.default_rng(0).normal(size=(200, 3))
+    >>> rows[:30] += 10
+    >>> scores, p_values = tw.screen(tw.AutoDetector(), rows)
+    >>> bool((p_values[:30] < 0.01).all())
+    True
+    """
+    table = flatten(X)
+    bulk = Hotelling(robust=True)._fit_table(table)._in_bulk()
+    detector._fit_table(table.with_values(table.values[bulk]))
+    scores, p_values = np.full((2, len(bulk)), np.nan)
+    scores[bulk], p_values[bulk] = detector._held_out, detector.training_p_values_
+    others = np.isnan(scores)
+    scores[others] = detector.anomaly_score(table.values[others])
+    p_values[others] = detector._law.sf(scores[others])
+    return scores, p_values
