@@ -1,8 +1,9 @@
-"""Fields for the tests of patterns and their figures."""
+"""Simulated data for the tests of patterns and their figures."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import stats
 
 
 def lopsided_field(count=400, lat=None, lon=None, seed=0):
@@ -24,3 +25,14 @@ def cosines(a, b):
     a, b = a.where(b.notnull()), b.where(a.notnull())
     space = [dim for dim in a.dims if dim != "mode"]
     return ((a * b).sum(space) / np.sqrt((a * a).sum(space) * (b * b).sum(space))).values
+
+
+def planted(rng, count=5000, width=50):
+    """Gaussian rows, of which 2% jump along each of three directions of ordinary variance."""
+    rows = rng.standard_normal((count, width))
+    rows[:, :3] *= [3, 2.5, 2]
+    angles, directions = 2 * np.pi * np.arange(3) / 3, np.zeros((3, width))
+    directions[:, 3], directions[:, 4] = np.cos(angles), np.sin(angles)
+    rows[rng.choice(count, (count // 50, 3), replace=False)] += 12 * directions
+    turn = stats.ortho_group.rvs(width, random_state=rng)
+    return rows @ turn, directions @ turn

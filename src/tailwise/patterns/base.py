@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array
+from tailwise.data.calendar import is_dated
 from tailwise.data.checks import check_choice, require_rows
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Layout, Table, flatten
@@ -16,6 +17,7 @@ from tailwise.data.survey import survey
 from tailwise.patterns.centred import Centred
 
 _MIN_SAMPLES = 3
+_SINGLE_RANGE = (1e-13, 1e13)  # beyond these, sums of squares do not fit in single precision
 
 
 def cell_weights(weights: str | None, layout: Layout) -> Array:
@@ -58,28 +60,35 @@ class PatternModel(TransformerMixin, BaseEstimator):
         return indices / np.where(known > 0, known, np.nan)
 
     def _centre(self, X: Any, dim: str | None) -> Centred:
-        """Learn the layout, mask and mean, and leave out empty samples."""
+        """Learn the layout, mask and mean, leave out empty samples, and sort dated ones."""
         table, name = flatten(X, dim=dim), type(self).__name__
         count = table.values.shape[0]
         require_rows(count, _MIN_SAMPLES, name)
         columns = survey(table)
-        self._layout, self._varies, self._labels = table.layout, columns.varies, table.index
+        self._layout, self._varies = table.layout, columns.varies
         if not self._varies.any():
             raise ValueError("No column or cell varies, so there is no pattern to find.")
         self._weights = cell_weights(self.weights, table.layout) * self._varies
         self.mean_, self.n_features_in_ = columns.means, table.layout.n_columns
-        data = Centred(table.values, self.mean_, self._weights, bool(columns.counts.min() < count))
-        self._present = np.ones(count, bool)
+        if not _SINGLE_RANGE[0] < np.nanmax(columns.highs - columns.lows) < _SINGLE_RANGE[1]:
+            table = table.with_values(table.values.astype(float, copy=False))
+        self._kept = np.arange(count)
         if columns.counts[self._varies].max() < count:
-            self._present = data.known_share(self._varies[:, None].astype(float))[:, 0] > 0
-        if not self._present.all():
-            require_rows(int(self._present.sum()), _MIN_SAMPLES, name)
-            data = Centred(table.values[self._present], self.mean_, self._weights)
-            self._labels = self._labels[self._present]
-        self.n_samples_, self.n_skipped_ = len(self._labels), count - len(self._labels)
+            data = Centred(table.values, self.mean_, self._weights)
+            self._kept = np.flatnonzero(data.known_share(self._varies[:, None].astype(float)))
+            require_rows(len(self._kept), _MIN_SAMPLES, name)
+        if not table.index.is_monotonic_increasing and is_dated(table.index):
+            self._kept = self._kept[table.index[self._kept].argsort(kind="stable")]
+        self._labels = table.index[self._kept]
+        self.n_samples_, self.n_skipped_ = len(self._kept), count - len(self._kept)
         self.n_masked_ = int((~self._varies).sum())
         self.n_gaps_ = int((self.n_samples_ - columns.counts[self._varies]).sum())
-        return data
+        return self._fitted_rows(table, has_gaps=bool(columns.counts.min() < count))
+
+    def _fitted_rows(self, table: Table, has_gaps: bool = True) -> Centred:
+        in_place = np.array_equal(self._kept, np.arange(table.values.shape[0]))
+        values = table.values if in_place else table.values[self._kept]
+        return Centred(values, self.mean_, self._weights, has_gaps)
 
     def _adopt(self, maps: Array) -> None:
         """Take the patterns, as rows in the data's units."""

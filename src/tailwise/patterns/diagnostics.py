@@ -10,6 +10,7 @@ from tailwise.patterns.sample import Sample
 from tailwise.stats.dependence import cluster_peaks, memory_length, variance_inflation
 
 _PARTS = 5
+_HEAVY_LEVEL = 0.01
 
 
 def saddles(sample: Sample, points: Array) -> Array:
@@ -32,6 +33,34 @@ def turns(sample: Sample, points: Array) -> Array:
     heaviest = (points @ sample.rows.T).argmax(axis=1)
     barred = np.column_stack([heaviest, heaviest + 1])
     return degrees_between(points, sample.climb(points, tolerance=1e-4, barred=barred))
+
+
+def dominated(sample: Sample, points: Array) -> Array:
+    """Whether one row makes up most of the variance of each G."""
+    squares = sample.weights(points) ** 2
+    return squares.max(axis=1) > squares.sum(axis=1) / 2
+
+
+def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Array:
+    """Whether each index has a heavier tail than an exponential, so that G does not exist.
+
+    Greenwood's test: the excesses of such a tail differ more among themselves.
+    """
+    indices = unit(points) @ sample.rows.T
+    memory, share = memory_length(indices.T), min(4 / np.sqrt(indices.shape[1]), 0.25)
+
+    def inequality(excesses: Array) -> Array:
+        return np.vecdot(excesses, excesses) / excesses.sum(axis=-1) ** 2
+
+    def is_heavy(index: Array) -> bool:
+        threshold = float(np.quantile(index, 1 - share))
+        excesses = index[cluster_peaks(index, threshold, memory)] - threshold
+        if len(excesses) < 2:
+            return False
+        null = inequality(rng.standard_exponential((2000, len(excesses))))
+        return bool(np.mean(null >= inequality(excesses)) < _HEAVY_LEVEL / len(points))
+
+    return np.array([is_heavy(index) for index in indices])
 
 
 def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 from tailwise.data.blocks import Array
 from tailwise.data.progress import progress
 from tailwise.patterns import diagnostics, surrogates
-from tailwise.patterns.ascent import lengths, unit
+from tailwise.patterns.ascent import SAME_PATTERN, lengths, unit
 from tailwise.patterns.sample import Sample
 from tailwise.stats.dependence import memory_length
 
@@ -24,7 +24,7 @@ _ADVICE = {
     "The leading EOFs describe the extremes as well.",
     "no preferred direction": "Noise that is alike in all directions would give such patterns. "
     "Do not interpret them.",
-    "tails too heavy": "Single events hold the leading pattern, so the cumulant function may not "
+    "tails too heavy": "Single events hold the patterns, so the cumulant function may not "
     "exist. Take the square root of the data (--transform sqrt), or a logarithm, and fit again.",
 }
 
@@ -90,17 +90,19 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
     pair = sample.climb(
         sample.starts(search.radius and search.radius / scale, 1, 0), tolerance=1e-5
     )
-    lopsided = (unit(points) @ unit(pair).T > 0.99).any(axis=1) & (asymmetry.p_value < LEVEL / 2)
-    one_event = diagnostics.turns(sample, points) > _ONE_EVENT_DEGREES
+    from_pc1 = (unit(points) @ unit(pair).T > SAME_PATTERN).any(axis=1)
+    unsteady = diagnostics.turns(sample, points) > _ONE_EVENT_DEGREES
+    outlying = diagnostics.dominated(sample, points) & (tail.p_value < LEVEL)
+    heavy = outlying & diagnostics.heavy_tails(sample, points, rng)
     conditions = {
-        "one event": one_event & (tail.p_value < LEVEL),
+        "one event": heavy | (outlying & unsteady),
         "saddle": diagnostics.saddles(sample, points),
-        "noise": one_event | (direction_p >= LEVEL),
-        "established": long_tailed | lopsided,
-        "as PCA": (unit(points) @ unit(pair).T > 0.99).any(axis=1),
+        "noise": unsteady | (direction_p >= LEVEL),
+        "established": long_tailed | (from_pc1 & (asymmetry.p_value < LEVEL / 2)),
+        "as PCA": from_pc1,
     }
     statuses = np.select(list(conditions.values()), list(conditions), "noise").tolist()
-    verdict = _verdict(statuses, direction_p)
+    verdict = "tails too heavy" if heavy.any() else _verdict(statuses, direction_p)
     return Evidence(asymmetry.p_value, tail.p_value, direction_p, statuses, verdict)
 
 
@@ -137,7 +139,9 @@ class _Search:
         return self.sample(rows).tilted_means(self._ends(rows, 1, 3)).max()
 
     def tails(self, rows: Array, points: Array) -> Array:
-        return self.sample(rows).tilted_means(points) / (unit(points) @ rows.T).std(axis=1)
+        """Each tilted mean over a Gaussian's, which is the radius times the variance."""
+        variances = (unit(points) @ rows.T).var(axis=1)
+        return self.sample(rows).tilted_means(points) / (lengths(points) * variances)
 
     def _ends(self, rows: Array, n_axes: int, n_rows: int, merge: bool = True) -> Array:
         sample = self.sample(rows)

@@ -10,7 +10,6 @@ from tailwise.data.checks import check_between, check_count
 from tailwise.patterns import diagnostics
 from tailwise.patterns.ascent import curvatures, lengths, stationary_point
 from tailwise.patterns.base import PatternModel
-from tailwise.patterns.centred import Centred
 from tailwise.patterns.eof import reproducible_signs
 from tailwise.patterns.evidence import Evidence, weigh
 from tailwise.patterns.search import Settings, find_maxima, sample_shares
@@ -153,7 +152,7 @@ class MCF(PatternModel):
         table = self._layout.match(X, "MCF")
         if table.values.shape[0] != self.n_samples_ + self.n_skipped_:
             raise ValueError("Pass the data that the model was fitted to.")
-        data = Centred(table.values[self._present], self.mean_, self._weights)
+        data = self._fitted_rows(table)
         found, points = [], []
         for place, start in enumerate(self._sample.starts(1.0, n_axes, 0)):
             if (direction := stationary_point(self._sample, start, radius)) is not None:

@@ -74,7 +74,7 @@ def _leading(products: Array, n_axes: int | None) -> tuple[Array, Array]:
 
 def _new_axes(data: Centred, shares: Array, known: Array | None = None) -> Array:
     """Orthonormal directions for those mixes of samples, at right angles to the known ones."""
-    mixes = data.combine(shares)
+    mixes = data.combine(shares / np.linalg.norm(shares, axis=0))
     mixes *= data.weights[:, None]
     mixes /= np.linalg.norm(mixes, axis=0)
     for _ in range(2 * (known is not None)):  # the second round removes the first one's rounding
