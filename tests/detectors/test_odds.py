@@ -27,8 +27,9 @@ def test_meets_the_scikit_learn_contract(kind):
 def test_predictions_follow_the_threshold_even_one_set_by_hand(kind, rng):
     X, y = shifted(rng)
     model = kind().fit(X, y)
-    for model.threshold_ in (model.threshold_, 2.0):
-        margins = model.log_odds(X) - model.threshold_
+    for threshold in (model.threshold_, 2.0):
+        model.threshold_ = threshold
+        margins = model.log_odds(X) - threshold
         np.testing.assert_array_equal(model.predict(X), margins > 0)
         np.testing.assert_allclose(model.decision_function(X), margins, atol=1e-12)
         np.testing.assert_allclose(model.predict_proba(X)[:, 1], 1 / (1 + np.exp(-margins)))
