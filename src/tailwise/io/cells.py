@@ -1,4 +1,4 @@
-"""One cell of text: is it a number or a date, and how is it spelled?"""
+"""One cell of text: the spellings of numbers and dates."""
 
 import re
 from collections.abc import Iterable
@@ -16,11 +16,12 @@ def _translation(decimal: str, grouping: str) -> dict[int, str | None]:
 
 
 # By decimal mark. Until a file has shown its mark, a comma is taken for neither purpose.
-_MARKS = {".": (".", ", "), ",": (",", ". "), None: (".", "")}
+_MARKS = {".": (".", ", "), ",": (",", ". "), None: (".", " ")}
 _NUMBER = {mark: _spelling(*signs) for mark, signs in _MARKS.items()}
 _TO_PYTHON = {mark: _translation(*signs) for mark, signs in _MARKS.items()}
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?", re.I)
 DATE = re.compile(
     rf"""(?:[a-z]{{3,9}},?\s)?

@@ -11,7 +11,7 @@ import pyarrow.compute
 import pyarrow.csv
 
 from tailwise.io.dialect import Dialect, find_encoding
-from tailwise.io.grid import Batch, Grid, Numbered, sample_of
+from tailwise.io.grid import EMPTY_ROWS, Batch, Grid, Numbered, sample_of
 from tailwise.io.options import TableOptions
 
 _BLOCK = 2**23  # characters parsed at once
@@ -27,13 +27,15 @@ class Text:
     def __init__(self, opener: Callable[[], IO[bytes]], options: TableOptions) -> None:
         self._opener = opener
         with opener() as file:
-            self._encoding = find_encoding(file.read(_START))
+            encoding = find_encoding(file.read(_START))
+        if encoding is None:
+            raise ValueError("It is not text in UTF-8, UTF-16 or cp1252. Save it as CSV in UTF-8.")
+        self._encoding = encoding
         with self.open(options.skip_rows) as file:
             lines = list(itertools.islice(file, _DIALECT_LINES))
         self.dialect = Dialect.of([line.rstrip("\n") for line in lines], options)
-        self.line_length = len("".join(lines[-20:]).encode(self._encoding, "replace")) / max(
-            len(lines[-20:]), 1
-        )
+        last = lines[-20:]
+        self.bytes_per_line = len("".join(last).encode(encoding, "replace")) / max(len(last), 1)
 
     def open(self, skip: int = 0) -> TextIO:
         """The text after `skip` lines, with one kind of line end."""
@@ -58,11 +60,11 @@ class Delimited(Grid):
     def __init__(self, text: Text, n_bytes: float, options: TableOptions) -> None:
         super().__init__(sample_of(text.rows(options.skip_rows)), options, "Line")
         self._text = text
-        self.n_rows = max(self.n_rows, round(n_bytes / text.line_length))
+        self.n_rows = max(self.n_rows, round(n_bytes / text.bytes_per_line))
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns: the plain ones as floats where possible, the others as text."""
-        line = self._rows[0][0]
+        line = self._first_line
         conversion = self._conversion(wanted, plain)
         with self._text.open(line - 1) as file:
             block = _read_block(file)
@@ -126,24 +128,23 @@ class Delimited(Grid):
     def _without_empty_rows(self, batch: Batch, block: str) -> Batch:
         empty = np.ones(len(batch.table), bool)
         for column in sorted(batch.table.columns, key=lambda column: column.type == pa.string()):
-            is_text = column.type == pa.string()
-            blank = (
-                pa.compute.equal(pa.compute.utf8_trim_whitespace(column), "") if is_text else None
-            )
-            empty &= (blank if is_text else column.is_null()).to_numpy()
+            if column.type == pa.string():
+                empty &= pa.compute.equal(pa.compute.utf8_trim_whitespace(column), "").to_numpy()
+            else:
+                empty &= column.is_null().to_numpy()
             if not empty.any():
                 return batch
         lines = block.split("\n")
         padding = self._text.dialect.delimiter + " \t" + '"' * (len(self.names) > 1)
         empty[empty] = [not lines[i].strip(padding) for i in np.flatnonzero(empty)]
+        if empty.any():
+            self.notes[EMPTY_ROWS] = None
         return Batch(batch.table.filter(~empty), batch.places[~empty])
 
     def _last_rows(self, ending: str, line: int) -> list[Numbered]:
-        rows = [row for row in self._text.dialect.rows(io.StringIO(ending), line) if row[1]]
-        if len(self.names) > 1:
-            rows = [row for row in rows if any(row[1])]
+        rows = list(self._text.dialect.rows(io.StringIO(ending), line))
         shortest = min(len(cells[-1]) for cells in self.sample[:-1] or self.sample)
-        if rows and not ending.endswith("\n") and len(rows[-1][1][-1]) < shortest:
+        if not ending.endswith("\n") and 0 < len("".join(rows[-1][1][-1:])) < shortest:
             self.notes[f"Line {rows[-1][0]:,} may be cut short: it has no line end."] = None
         return self.without_totals(rows, note=True)
 

@@ -10,6 +10,7 @@ import charset_normalizer
 
 from tailwise.io.options import TableOptions
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = "\t;|,"  # where two fit, the earlier is the likelier: commas also occur in numbers
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?!\S)")
@@ -17,19 +18,19 @@ _WIDE_GAP = re.compile(r"\s{2,}")
 _NUMBERS_A_SPACE_APART = re.compile(r"(?<!\S)[-+]?[\d.,]+(?:[eE][-+]?\d+)? [-+]?[\d.]")
 
 
-def find_encoding(start: bytes) -> str:
-    """The encoding of the text that begins with these bytes."""
-    start = start[: len(start) // 2 * 2] if len(start) > 4096 else start
-    while len(start) > 4096 and start[-1] > 127:  # a character may have been cut in two
-        start = start[:-2]
-    known = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(
-        start, cp_isolation=known, threshold=100, preemptive_behaviour=False
+def find_encoding(start: bytes) -> str | None:
+    """The encoding of the text that begins with these bytes, if it is text."""
+    matches = charset_normalizer.from_bytes(
+        _whole_lines(start), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
     )
-    encodings = [name for each in match for name in each.could_be_from_charset]
-    if not encodings:
-        raise ValueError("It is not text in UTF-8, UTF-16 or cp1252. Save it as CSV in UTF-8.")
-    return min(encodings, key=known.index).replace("utf_8", "utf_8_sig")
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    return next((name.replace("_8", "_8_sig") for name in _ENCODINGS if name in possible), None)
+
+
+def _whole_lines(start: bytes) -> bytes:
+    """The bytes before the last line end, so that no character is cut in two."""
+    end = max(start.rfind(b"\n"), start.rfind(b"\r"))
+    return start if end < 2 else start[: end - (start[end - 1] == 0 and end % 2)]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Dialect:
         text = "\n".join(line for line in lines if line.strip() and not line.startswith("# "))
         bare = _QUOTED.sub("x", text)
         spaced = re.search(r"\d +[-+]?\d", bare) or options.decimal == ","
-        if spaced and "," not in _DECIMAL_COMMA.sub("", bare):
+        one_name = re.match(r"[^\W\d][^,\n]*\n", bare)  # over numbers such as 1,5
+        if (spaced or one_name) and "," not in _DECIMAL_COMMA.sub("", bare):
             bare = bare.replace(",", ".")
         lines = bare.split("\n")
         counts = [sum(map(line.count, _DELIMITERS)) for line in lines]
@@ -62,7 +64,9 @@ class Dialect:
             except csv.Error:
                 raise ValueError("Its delimiter is unclear. Name it with --delimiter.") from None
         widths = {len(_WIDE_GAP.split(line.strip())) for line in lines}
-        if len(widths) == 1 and widths != {1} and not _NUMBERS_A_SPACE_APART.search(bare):
+        n_words = [len(line.split()) for line in lines]
+        spaces_in_cells = widths != set(n_words) and (widths != {1} or commonest(n_words) == 1)
+        if len(widths) == 1 and spaces_in_cells and not _NUMBERS_A_SPACE_APART.search(bare):
             return cls("\t", gap=2)  # single spaces then belong to names and dates
         return cls(" ", gap=1)
 
@@ -81,7 +85,9 @@ class Dialect:
 
     def rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and cells. A quoted cell may run over several lines."""
-        reader = csv.reader(map(self.tidy, lines), delimiter=self.delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            map(self.tidy, lines), delimiter=self.delimiter, skipinitialspace=True, strict=True
+        )
         number = first
         try:
             for cells in reader:
@@ -89,7 +95,7 @@ class Dialect:
                 number = first + reader.line_num
         except csv.Error:
             raise ValueError(
-                f"Line {number:,} has a cell that never ends. Close its quote."
+                f"Line {number:,} has a quote that does not end with its cell. Correct it."
             ) from None
 
 

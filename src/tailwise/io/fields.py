@@ -65,7 +65,7 @@ def read_field(
     """
     table = table or TableOptions()
     fill_values = [*table.fill_values, *TableOptions(fill_values=fill_values).fill_values]
-    paths, parts, notes = _expand(path), [], []
+    paths, parts, notes = _expand(path), [], list[str]()
     for each in paths:
         part = None if _is_gridded(each) else _stations(each, variable, table, notes)
         with naming_faults(each):

@@ -20,7 +20,7 @@ from tailwise.io.options import TableOptions
 
 NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _BATCH_CELLS = 2**21
 _GRID_GROWTH = 15  # Python's strings against the bytes of text that they came from
 _WORKBOOK_GROWTH = 30
@@ -41,7 +41,7 @@ def open_source(path: Path, options: TableOptions) -> Source:
     if start.startswith(b"PAR1"):
         return Parquet(path, options)
     unpack = next((way for magic, way in _COMPRESSED.items() if start.startswith(magic)), None)
-    text = Text(partial(unpack or open, path, "rb"), options)
+    text = Text(lambda: unpack(path) if unpack else path.open("rb"), options)
     n_bytes = _unpacked_size(path, unpack) if unpack else path.stat().st_size
     if not options.transpose:
         source = Delimited(text, n_bytes, options)

@@ -1,5 +1,6 @@
 """Batches of cells to frames of numbers, refusing by its place any cell that does not fit."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -22,7 +23,8 @@ class Converter:
         self.roles = roles = Roles(source, options)
         self.notes = roles.notes
         self._place, self._options = source.place, options
-        self._dayfirst, self._read_numbers = options.dayfirst, None
+        self._dayfirst = options.dayfirst
+        self._read_numbers: Callable[[Array], pd.Index] | None = None
         time_columns = roles.time.columns if roles.time else []
         self.wanted = list(
             dict.fromkeys([*roles.measurements, *time_columns, *filter(None, [roles.labels])])
@@ -74,7 +76,7 @@ class Converter:
         if time.kind == "number":
             reader = times.number_reader(name, self.roles.numbers[name])
             self._read_numbers = reader[1] if reader else None
-            return f", as {reader[0]}" if reader else ""
+            return f", as {reader[0]}" if reader else ", as plain numbers"
         if not times.has_two_readings(cells):
             self._dayfirst = None
         elif self._dayfirst is None:

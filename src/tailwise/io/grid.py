@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from tailwise.data.blocks import Array
+from tailwise.io.cells import MONTHS
 from tailwise.io.header import Cells, find_header, is_comment
 from tailwise.io.options import TableOptions
 
 Numbered = tuple[int, Cells]
 
+EMPTY_ROWS = "Skipped the empty rows."
 _SUMMARY = re.compile(r"((grand )?totals?|sum|summe|mean|average):?", re.I)
+_MAX_TOTALS = 3
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 20_000, 60
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 
 
 class Batch(NamedTuple):
@@ -48,22 +50,22 @@ class Grid:
         self.place = place
         self.notes: dict[str, None] = {}
         self._options = options
-        rows = [row for row in rows if row[0] > options.skip_rows and any(row[1])]
-        if not rows:
+        top = sample_of(row for row in rows if row[0] > options.skip_rows)
+        if not top:
             raise ValueError("It is empty.")
-        top = sample_of(rows)
         self.names, position, start = find_header([cells for _, cells in top], options)
-        self._header = None if position is None else rows[position][1]
-        skipped = [row for i, row in enumerate(rows[:start]) if i != position]
+        self._header = None if position is None else top[position][1]
+        skipped = [row for i, row in enumerate(top[:start]) if i != position]
         if skipped:
             self._note_skipped(skipped[0], "above the data", len(skipped) - 1)
         if position is None:
             self.notes["There is no header, so the columns are numbered from 1."] = None
-        self._rows = rows[start:]
-        if not self._rows:
-            raise ValueError("It has no rows of data.")
-        self.n_rows = len(self._rows)
         self.sample = [cells for _, cells in self.checked(self.without_totals(top[start:]))]
+        if not self.sample:
+            raise ValueError("It has no rows of data.")
+        self._first_line = top[start - 1][0] + 1 if start - 1 == position else top[start][0]
+        self._rows = [row for row in rows if row[0] >= self._first_line]
+        self.n_rows = len(self._rows)
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns, as text."""
@@ -83,9 +85,9 @@ class Grid:
         """The rows of data. One with too few or too many cells is refused."""
         width = len(self.names)
         for number, cells in rows:
-            if not any(cells) and not (cells and width == 1):
-                continue
-            if is_comment(cells, width):
+            if self._is_empty(cells):
+                self.notes[EMPTY_ROWS] = None
+            elif is_comment(cells, width):
                 self.notes["Skipped the comments, which begin with #."] = None
             elif cells == self._header:
                 self.notes["Skipped repeats of the header."] = None
@@ -100,14 +102,19 @@ class Grid:
 
     def without_totals(self, rows: list[Numbered], note: bool = False) -> list[Numbered]:
         """The last rows of the table, less the totals that a spreadsheet has below them."""
-        end = len(rows)
-        while end and _SUMMARY.fullmatch(next(filter(None, rows[end - 1][1]), "")):
-            end -= 1
-        if len(rows) - end > 3 or not end:  # such words are this table's data
+        filled = [i for i, (_, cells) in enumerate(rows) if not self._is_empty(cells)]
+        totals: list[Numbered] = []
+        while filled and _SUMMARY.fullmatch(next(filter(None, rows[filled[-1]][1]), "")):
+            totals.append(rows[filled.pop()])
+        if len(totals) > _MAX_TOTALS or not filled:  # such words are this table's data
             return rows
-        if note and end < len(rows):
-            self._note_skipped(rows[end], "below the data", len(rows) - end - 1)
-        return rows[:end]
+        if note and totals:
+            self._note_skipped(totals[-1], "below the data", len(totals) - 1)
+        return rows[: filled[-1] + 1]
+
+    def _is_empty(self, cells: Cells) -> bool:
+        """In a table of one column, a quoted empty cell is a missing value."""
+        return not any(cells) and (not cells or len(self.names) > 1)
 
     def _note_skipped(self, row: Numbered, where: str, more: int) -> None:
         text = " ".join(filter(None, row[1]))[:40]
@@ -138,7 +145,7 @@ class Grid:
             or set(options.columns or ()) - {"value"}
         ):
             return False
-        months = " ".join(name[:3].lower() for name in self.names[1:13]) == _MONTHS
+        months = [name[:3].lower() for name in self.names[1:13]] == MONTHS
         if not months and (self._header or len(self.names) != 13):
             return False
         first = int(years[0]) if re.fullmatch(r"(1[5-9]|20)\d\d", years[0]) else None

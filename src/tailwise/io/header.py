@@ -13,6 +13,11 @@ Cells = list[str]
 
 _TOP = 200  # rows searched for the header
 _MAX_UNIT_ROWS = 2
+_UNIT = re.compile(
+    r"[(\[].*|.*[°%/²³].*|units?|deg.*|[µumckMG]?(m|g|s|l|V|A|W|Wh|Pa|Hz|N|J|bar)"
+    r"|[CFKh-]|min|sec|psi|rpm|pp[mb]|hPa|in|ft|lbs?|UTC|[A-Z]{3}|yyyy.*"
+)
+_NUMBER_WITHIN = re.compile(r"\d[.,．]\d|[\s<>~]\d+$")
 _YEAR = re.compile(r"(1[5-9]|2[01])\d\d")
 
 
@@ -26,52 +31,86 @@ class Header(NamedTuple):
 
 def find_header(rows: list[Cells], options: TableOptions) -> Header:
     """Find the header among the first rows of a table, none of which is empty."""
-    width = commonest([len(row) for row in rows[len(rows) // 2 :]])
-    body = [row for row in rows[len(rows) // 2 :] if len(row) == width][-20:]
-    missing = options.missing_words
-    valued = [j for j, cells in enumerate(zip(*body, strict=True)) if _holds_values(cells, missing)]
-    valued = valued or list(range(width))
-
-    def tally(row: Cells) -> tuple[int, int]:
-        """How many values and how many words stand where values belong."""
-        cells = [row[j] for j in valued if j < len(row) and row[j].lower() not in missing]
-        values = sum(map(_is_value, cells))
-        return values, len(cells) - values
-
-    def is_data(row: Cells) -> bool:
-        values, words = tally(row)
-        return len(row) == width and not is_comment(row, width) and values >= words
-
-    def is_solid_data(row: Cells) -> bool:
-        return is_data(row) and 2 * tally(row)[0] > len(valued)
-
-    top = rows[:_TOP]
-    solid = next((i for i, row in enumerate(top) if is_solid_data(row)), len(top))
-    candidates = [
-        i
-        for i, row in enumerate(top[: solid + 1])
-        if _spans(row, width) and (tally(row)[1] > tally(row)[0] or _names_by_number(row, body))
-    ]
-    if options.header and not candidates:
-        candidates = [next((i for i, row in enumerate(top) if _spans(row, width)), 0)]
+    body, top = _Body(rows, options.missing_words), rows[:_TOP]
+    end = next((i + 1 for i, row in enumerate(top) if body.is_surely_data(row)), len(top))
+    wide = [i for i in range(end) if body.is_spanned_by(top[i])]
+    candidates = [i for i in wide if body.is_named_by(top[i])]
+    if options.header:
+        candidates = candidates or wide[:1] or [0]
     if options.header is False or not candidates:
-        start = next((i for i, row in enumerate(top) if is_data(row)), 0)
-        return Header([str(j + 1) for j in range(width)], None, start)
+        start = next((i for i, row in enumerate(top) if body.could_be_data(row)), 0)
+        return Header([str(j + 1) for j in range(body.width)], None, start)
+    position = max(candidates, key=lambda i: body.merit(top[i], i))
+    below = rows[position + 1 : position + 1 + _MAX_UNIT_ROWS]
+    start = position + 1 + len(list(itertools.takewhile(body.has_units_in, below)))
+    return Header(_fit(_uncommented(rows[position]), body.rows, body.width), position, start)
 
-    def merit(i: int) -> tuple[bool, bool, int]:
-        """Group names above the header and units below it have gaps and repeats."""
-        names = _uncommented(rows[i])
-        distinct = min(len(set(names) - {""}) + (not names[0]), width)
-        return len(names) <= width + 1, not is_comment(rows[i], width), distinct
 
-    position = max(candidates, key=merit)
-    start = position + 1
-    for row in rows[start : start + _MAX_UNIT_ROWS]:
-        values, words = tally(row)
-        if values or not words:
-            break
-        start += 1
-    return Header(_fit(_uncommented(rows[position]), body, width), position, start)
+class _Body:
+    """Rows from well below any header, against which the top rows are judged."""
+
+    def __init__(self, rows: list[Cells], missing: frozenset[str]) -> None:
+        lower = rows[len(rows) // 2 :]
+        self.width = commonest([len(row) for row in lower])
+        self.rows = [row for row in lower if len(row) == self.width][-20:]
+        self._missing = missing
+        columns = list(zip(*self.rows, strict=True))
+        self._n_used = sum(map(any, columns))
+        valued = [j for j, cells in enumerate(columns) if _holds_values(cells, missing)]
+        self._valued = valued or list(range(self.width))
+        self._has_values = bool(valued)
+
+    def could_be_data(self, row: Cells) -> bool:
+        values, words = self._tally(row)
+        return len(row) == self.width and not is_comment(row, self.width) and values >= len(words)
+
+    def is_surely_data(self, row: Cells) -> bool:
+        return self.could_be_data(row) and 2 * self._tally(row)[0] > len(self._valued)
+
+    def is_spanned_by(self, row: Cells) -> bool:
+        """Whether the row is wide enough to name the columns, as a title is not."""
+        return 2 * (sum(map(bool, row)) + (not row[0])) > self._n_used
+
+    def is_named_by(self, row: Cells) -> bool:
+        values, words = self._tally(row)
+        return len(words) > values or self._is_named_by_numbers(row)
+
+    def has_units_in(self, row: Cells) -> bool:
+        values, words = self._tally(row)
+        if not words:
+            return set(row) <= {"", "-"}
+        return self._has_values and not values and not any(map(_NUMBER_WITHIN.search, words))
+
+    def merit(self, row: Cells, position: int) -> tuple[bool, bool, int, int]:
+        """Group names above the header and units below it tend to have gaps and repeats."""
+        names = _uncommented(row)
+        fits = not any(names[self.width + (names[0] == "#") :])
+        distinct = min(len(set(names) - {""}) + (not names[0]), self.width)
+        # Over one or two columns a title is as wide as the header, so the lower row wins.
+        lower_wins = self._n_used < 3 and not any(map(_UNIT.fullmatch, names))
+        return fits, not is_comment(row, self.width), distinct, position * lower_wins
+
+    def _tally(self, row: Cells) -> tuple[int, Cells]:
+        """Where values belong: how many there are, and the words that stand there instead."""
+        cells = [row[j] for j in self._valued if j < len(row)]
+        present = [cell for cell in cells if cell.lower() not in self._missing]
+        words = [cell for cell in present if not _is_value(cell)]
+        return len(present) - len(words), words
+
+    def _is_named_by_numbers(self, row: Cells) -> bool:
+        """Stations beside a date column, wavelengths, years, or pandas's 0, 1, 2."""
+        last = self.rows[-1]
+        worded = row[0].lower() not in self._missing and not _is_value(row[0])
+        if worded and DATE.fullmatch(last[0]) and not re.search(r"\d\d", row[0]):
+            return not any(map(DATE.fullmatch, row))
+        names = row if row[0].isdecimal() else row[1:]
+        if len(names) < 2 or not all(map(str.isdecimal, names)):
+            return False
+        steps = {int(b) - int(a) for a, b in itertools.pairwise(names)}
+        fractions = not any(cell.isdecimal() for row in self.rows for cell in row[-len(names) :])
+        if steps == {1} and (names[0] == "0" or _YEAR.fullmatch(names[0])):
+            return fractions or len(names) > 3
+        return fractions and min(steps) > 0 and (worded or len(names) > 3) and len(self.rows) > 4
 
 
 def is_comment(row: Cells, width: int) -> bool:
@@ -88,32 +127,8 @@ def _holds_values(cells: tuple[str, ...], missing: frozenset[str]) -> bool:
     return 2 * sum(map(_is_value, present)) >= len(present) > 0
 
 
-def _spans(row: Cells, width: int) -> bool:
-    """Whether the row is wide enough to name the columns, as a title is not."""
-    filled = sum(map(bool, _uncommented(row)))
-    return 2 * filled > width or (len(row) == width == 2 and not row[0])
-
-
-def _names_by_number(row: Cells, body: list[Cells]) -> bool:
-    """Whether numbers serve as names: stations, wavelengths, years, or pandas's 0, 1, 2."""
-    first, below = row[0], body[-1][0]
-    if first and not _is_value(first) and _is_value(below):
-        numbers = [float(cell) for cell in row[1:] if cell.replace(".", "", 1).isdecimal()]
-        rising = len(numbers) > 1 and all(a < b for a, b in itertools.pairwise(numbers))
-        if bool(DATE.fullmatch(below)) or (rising and first.isalpha() and len(first) != 2):
-            return row is not body[0] and not any(map(DATE.fullmatch, row))
-    names = row if first.isdecimal() else row[1:]
-    if len(names) < 2 or not (names[0] == "0" or _YEAR.fullmatch(names[0])):
-        return False
-    counted = names == [str(int(names[0]) + j) for j in range(len(names))]
-    unlike_data = len(names) > 3 or not any(cell.isdecimal() for cell in body[-1][-len(names) :])
-    return counted and unlike_data
-
-
 def _uncommented(row: Cells) -> Cells:
     """NumPy writes its header as a comment."""
-    if row[0] == "#" and len(row) > 1:
-        return row
     return [row[0].removeprefix("# "), *row[1:]]
 
 
@@ -127,15 +142,13 @@ def _fit(names: Cells, body: list[Cells], width: int) -> list[str]:
         names = names + [""] * (width - len(names))
     if len(names) == width - 1:
         last, firsts = body[-1], [row[0] for row in body]
+        start = int(firsts[0]) if firsts[0].isdecimal() else 0
+        counted = firsts == [str(start + i) for i in range(max(len(firsts), 2))]
         stamps = [j for j in range(1, width) if DATE.fullmatch(f"{last[j - 1]} {last[j]}")]
         if stamps:  # a space parts the date from its time of day
             names = [*names[: stamps[0]], "time of day", *names[stamps[0] :]]
-        elif firsts[0].isdecimal() and firsts == [
-            str(int(firsts[0]) + i) for i in range(len(body))
-        ]:
-            names = ["rownames", *names]  # as R writes them
-        elif len(set(firsts)) == len(firsts) and not any(map(is_number, firsts)):
-            names = ["rownames", *names]
+        elif counted or (len(set(firsts)) == len(firsts) and not any(map(is_number, firsts))):
+            names = ["rownames", *names]  # R leaves their column unnamed
     return distinct_names(names)
 
 

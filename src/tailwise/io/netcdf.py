@@ -29,6 +29,8 @@ def open_variable(path: Path, variable: str | None) -> xr.DataArray:
         dataset = xr.open_dataset(
             path, decode_times=False, decode_timedelta=False, cache=False, **engine
         )
+    _refuse_if_cut_short(path, dataset)
+    dataset = _with_time_as_dimension(dataset)
     time = _time_dimension(dataset)
     field = _choose(dataset, time, variable)
     if time in field.coords:
@@ -36,6 +38,25 @@ def open_variable(path: Path, variable: str | None) -> xr.DataArray:
     if time != "time":
         field = field.drop_vars("time", errors="ignore").rename({time: "time"})
     return field
+
+
+def _refuse_if_cut_short(path: Path, dataset: xr.Dataset) -> None:
+    """The library reads the lost end of a classic NetCDF file as zeros."""
+    if path.is_dir():
+        return
+    with path.open("rb") as file:
+        classic = file.read(3) == b"CDF"
+    stored = (v.size * np.dtype(v.encoding["dtype"]).itemsize for v in dataset.variables.values())
+    if classic and sum(stored) > path.stat().st_size:
+        raise ValueError("It is shorter than its variables need. Copy or download it again.")
+
+
+def _with_time_as_dimension(dataset: xr.Dataset) -> xr.Dataset:
+    """A file of one step may give its time as a scalar, and others list it along a record."""
+    if "time" not in dataset.variables or "time" in dataset.dims or dataset["time"].ndim > 1:
+        return dataset
+    dataset, dims = dataset.set_coords("time"), dataset["time"].dims
+    return dataset.swap_dims({dims[0]: "time"}) if dims else dataset.expand_dims("time")
 
 
 def _time_dimension(dataset: xr.Dataset) -> str:

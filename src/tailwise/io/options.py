@@ -9,7 +9,6 @@ import numpy as np
 from tailwise.data.blocks import Array
 
 _MISSING = "na n/a n.a. nan -nan null none <na> \\n - -- ? . #n/a #div/0! #value! #num! #ref!"
-_SINGLE_PRECISION = 1e-7  # -99.99 comes back from a float32 file as -99.989998
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,8 @@ def is_fill(values: Array, fill_values: Sequence[float]) -> Array:
     """Where `values` hold one of the declared fill values."""
     found = np.zeros(values.shape, bool)
     for fill in fill_values:
-        margin = abs(fill) * _SINGLE_PRECISION if np.isfinite(fill) else 0
+        # -99.99 comes back from float32 as -99.989998, and messages round to six digits.
+        precision = 1e-7 if float(f"{fill:.5g}") == fill else 5e-6
+        margin = abs(fill) * precision if np.isfinite(fill) else 0
         found |= (values >= fill - margin) & (values <= fill + margin)
     return found

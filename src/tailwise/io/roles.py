@@ -55,6 +55,10 @@ class Roles:
                 f"It has no numeric column to use among {listed(names)}. "
                 "If its cells are parted wrongly, name the --delimiter."
             )
+        for name in self.measurements:
+            self._refuse_unclear_points(name)
+        if any(self.marks.get(name) == "," for name in self.measurements):
+            self.notes.append("Read commas as decimal marks.")
 
     @property
     def plain(self) -> dict[str, str]:
@@ -112,11 +116,16 @@ class Roles:
 
     def _values(self, name: str) -> Array:
         cells, mark = self.cells[name], self.marks[name]
-        dotted = [cell for cell in cells if "." in cell]
         values = np.array([to_number(cell, mark) for cell in cells], float)
-        if mark is None and dotted and any(len(cell) == 3 and cell.isdecimal() for cell in cells):
-            raise ValueError(not_a_number(dotted[0], name))  # 987 beside 1.234
         return values[~np.isnan(values)]
+
+    def _refuse_unclear_points(self, name: str) -> None:
+        """Beside 987, and with no other number to go by, 1.234 may well be in the thousands."""
+        cells = self.cells[name]
+        dotted = [cell for cell in cells if "." in cell and is_number(cell)]
+        hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in cells)
+        if dotted and hundreds and self.marks.get(name, ".") is None:
+            raise ValueError(not_a_number(dotted[0], name))
 
     def _measurements(self, names: list[str]) -> list[str]:
         reasons = {}

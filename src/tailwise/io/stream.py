@@ -44,12 +44,13 @@ def read_rows(
     >>> for row in read_rows(io.BytesIO(b"b;a\n1,5;2\n3\n"), ["a", "b"]):
     ...     print(row)
     Row(line_number=2, time=None, values=array([2. , 1.5]))
-    Malformed(line_number=3, reason='It has 1 cells, not 2.')
+    Malformed(line_number=3, reason='Expected 2 cells and found 1.')
     """
     options = options or TableOptions()
     parser = _Parser([str(name) for name in names], options)
     buffered = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
-    text = io.TextIOWrapper(buffered, find_encoding(buffered.peek(1)), errors="replace")
+    first_line = b"".join(buffered.peek(1).partition(b"\n")[:2])
+    text = io.TextIOWrapper(buffered, find_encoding(first_line) or "utf_8", errors="replace")
     try:
         for number, line in enumerate(text, 1):
             try:
@@ -93,6 +94,9 @@ class _Parser:
         if self._is_not_data(line):
             return None
         layout = self._layout or self._layout_without_header(line)
+        if layout.dialect.gap and len(layout.dialect.split(line)) != layout.width:
+            # A header's spaces say little about the spaces in the rows.
+            layout = layout._replace(dialect=Dialect.of([line], self._options))
         layout = layout._replace(time=self._time_positions(layout, line))
         row = self._row(layout, line)
         self._layout, self._fresh = layout, False
@@ -101,7 +105,7 @@ class _Parser:
     def _row(self, layout: _Layout, line: str) -> tuple[str | None, Array] | None:
         cells = layout.dialect.split(line)
         if len(cells) != layout.width and (len(cells) < layout.width or any(cells[layout.width :])):
-            raise ValueError(f"It has {len(cells)} cells, not {layout.width}.")
+            raise ValueError(f"Expected {layout.width} cells and found {len(cells)}.")
         chosen = [cells[position] for position in layout.positions]
         try:
             values = list(map(float, chosen))
@@ -112,6 +116,8 @@ class _Parser:
             if not "".join(cells).strip() or line.startswith("# "):
                 return None
             values = self._numbers([cell.strip() for cell in chosen])
+        elif self._mark is None and "." in "".join(chosen):
+            self._mark = "."
         row = np.array(values)
         if self._options.fill_values:
             row[is_fill(row, self._options.fill_values)] = np.nan
@@ -138,8 +144,7 @@ class _Parser:
         dialect = Dialect.of([bare], self._options)
         header = distinct_names(dialect.split(bare))
         found = [match_column(name, header) for name in self._names]
-        numbered = all(map(is_number, self._names)) and all(map(is_number, header))
-        if self._options.header is False or (numbered and header != self._names):
+        if self._options.header is False or self._could_be_values(header):
             return line.startswith("#")
         if all(found):
             positions = [header.index(str(name)) for name in found]
@@ -151,6 +156,16 @@ class _Parser:
             self._layout, self._header, self._fresh = None, header, True
             raise ValueError(f"The header lacks {listed(lacking)}.")
         return all(found) or line.startswith("#")
+
+    def _could_be_values(self, cells: list[str]) -> bool:
+        """Where the names are numbers, a row of data may happen to hold them all."""
+        if not all(map(is_number, self._names)) or cells == self._header:
+            return False
+        return self._layout is not None or self._are_positions(len(cells))
+
+    def _are_positions(self, width: int) -> bool:
+        """Whether the names are those given to the columns of a file without a header."""
+        return all(name.isdecimal() and 0 < int(name) <= width for name in self._names)
 
     def _layout_without_header(self, line: str) -> _Layout:
         if self._header:
@@ -169,10 +184,8 @@ class _Parser:
         ]
         if len(cells) == len(names):
             positions = list(range(len(names)))
-        elif all(name.isdecimal() and 0 < int(name) <= len(cells) for name in names) and len(
-            positions
-        ) > len(names):
-            positions = [int(name) - 1 for name in names]  # fitted on a file without a header
+        elif len(positions) > len(names) and self._are_positions(len(cells)):
+            positions = [int(name) - 1 for name in names]
         if len(positions) != len(names):
             raise ValueError(
                 f"It has {len(positions)} numbers, and the model has {len(names)} columns. "

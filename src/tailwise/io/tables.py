@@ -207,8 +207,10 @@ def read_table(
     >>> frame = read_table(path)
     >>> frame["flow"].tolist()
     [1.5, nan]
-    >>> frame.attrs["notes"]
-    ["Took the time from 'day' (day first).", "Set aside as text: 'site'."]
+    >>> print(*frame.attrs["notes"], sep="\n")
+    Took the time from 'day' (day first).
+    Set aside as text: 'site'.
+    Read commas as decimal marks.
     """
     options = TableOptions(
         columns, ignore, time, labels, sheet, fill_values, missing,

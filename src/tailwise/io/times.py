@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailwise.data.blocks import Array
-from tailwise.io.cells import CLOCK, DATE
+from tailwise.io.cells import CLOCK, DATE, MONTHS
 
 _STAMP = re.compile(r"(time|date)[ _]?(stamp|time)|date|datum|epoch|unix[ _]?time", re.I)
 _YEAR = re.compile(r"year|yr|yyyy|jahr", re.I)
@@ -22,7 +23,7 @@ _ELAPSED = re.compile(
 _CALENDAR = ("month|mon|mo|mm|seas|season", "day|dy|dd", "hour|hr|hh", "minute|min")
 _MONTH_NUMBERS = {
     spelling: month
-    for month, name in enumerate(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], 1)
+    for month, name in enumerate(MONTHS, 1)
     for spelling in (name, str(month), f"{month:02}", "djfmamjjasondj"[month - 1 : month + 2])
 }
 _YEAR_LAST = r"^(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)\b"
@@ -66,7 +67,7 @@ def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
 
 def _calendar_parts(cells: dict[str, list[str]]) -> list[str]:
     """The month, day, hour and minute columns, as far as they go."""
-    parts = []
+    parts: list[str] = []
     for pattern in _CALENDAR:
         name = next((name for name in cells if re.fullmatch(pattern, name, re.I)), None)
         if name is None or not all(
@@ -74,6 +75,8 @@ def _calendar_parts(cells: dict[str, list[str]]) -> list[str]:
             for cell in cells[name]
         ):
             break
+        if name.lower().startswith("seas") and any(map(str.isdecimal, cells[name])):
+            break  # seasons 1 to 4 are not months
         parts.append(name)
     return parts
 
@@ -89,7 +92,7 @@ def _tells_time(name: str, values: Array, is_first: bool) -> bool:
     if name == "1" and is_first:
         return bool(1500 <= values[0] <= 2100 and (steps == 1).all() and len(steps) > 3)
     if _ELAPSED.fullmatch(name) and name != "T":
-        return in_order and (is_first or name.lower().startswith("time"))
+        return in_order and (name.lower().startswith("time") or (is_first and len(steps) > 3))
     return bool(_STAMP.fullmatch(name))
 
 
@@ -100,23 +103,25 @@ def number_reader(name: str, sample: Array) -> tuple[str, Callable[[Array], pd.I
     low, high, whole = sample.min(), sample.max(), not (sample % 1).any()
     dated = bool(re.search("dat[eu]", name, re.I))
     for spelling, digits in (("%Y%m", 6), ("%Y%m%d", 8), ("%Y%m%d%H%M", 12), ("%Y%m%d%H%M%S", 14)):
-
-        def read(values: Array, spelling: str = spelling) -> pd.Index:
-            return pd.to_datetime(values.astype(int).astype(str), format=spelling, errors="coerce")
-
+        read = partial(_from_digits, spelling)
         years = low / 10 ** (digits - 4) >= 1700 and high / 10 ** (digits - 4) < 2200
         if whole and years and (dated or digits > 6) and not read(sample).hasnans:
             return "dates written as digits", read
     for unit, per_second in (("seconds", 1), ("milliseconds", 1e3), ("µs", 1e6), ("ns", 1e9)):
         if low / per_second > 6e8 and high / per_second < 4e9:
-            return f"{unit} since 1970, in UTC", lambda v: _since("1970", v * (1e6 / per_second))
+            return f"{unit} since 1970, in UTC", partial(_since, "1970", 1e6 / per_second, "us")
     if dated and low > 10_000 and high < 70_000:
-        return "spreadsheet dates", lambda v: _since("1899-12-30", np.round(v * 86400) * 1e6)
+        return "spreadsheet dates", partial(_since, "1899-12-30", 86400, "s")
     return None
 
 
-def _since(origin: str, microseconds: Array) -> pd.Index:
-    return pd.DatetimeIndex(np.datetime64(origin, "us") + microseconds.round().astype("m8[us]"))
+def _since(origin: str, ticks_each: float, tick: str, values: Array) -> pd.Index:
+    ticks = (values * ticks_each).round().astype(f"m8[{tick}]")
+    return pd.DatetimeIndex(np.datetime64(origin, "us") + ticks)
+
+
+def _from_digits(spelling: str, values: Array) -> pd.Index:
+    return pd.to_datetime(values.astype(int).astype(str), format=spelling, errors="coerce")
 
 
 def from_calendar(year: pa.Array, month: pa.Array, *finer: pa.Array) -> pd.Index:
