@@ -44,10 +44,17 @@ def lmnn():
     def no_worse(*maps):
         targets = nearest_of_class(X, y, 3)
         ours, theirs = (triplet_loss(X @ L.T, y, targets, np.ones(len(y))) for L in maps)
-        return ours <= theirs * (1 + 1e-6)
+        return ours <= theirs
 
     peers = {"metric-learn": lambda: metric_learn(python, X, y)}
     return Race(lambda: tw.LMNN().fit(X, y).components_, peers, no_worse)
+
+
+@case("LMNN, 300 × 10 frame")
+def small_lmnn():
+    X, y = overlapping(300, 10)
+    frame = pd.DataFrame(X)
+    return Race(lambda: tw.LMNN().fit(frame, y), {}, None)
 
 
 @case("LMNN, 50,000 × 50")

@@ -13,7 +13,7 @@ from tailwise.metric.lmnn import align
 from tailwise.metric.space import MetricSpace
 
 _CHOICES = (1, 2, 3, 4, 5, 7, 9, 12, 15, 20, 27, 36, 48, 64)
-_HELD_OUT = 6000  # rows, shared among the classes: more would hardly change a choice
+_HELD_OUT = 2000  # rows, shared among the classes: more would hardly change a choice
 
 
 class NeighborOdds(OddsClassifier):
@@ -87,6 +87,11 @@ class NeighborOdds(OddsClassifier):
         errors = [weights @ self._brier_scores(neighbors[:, :k], codes, stakes) for k in choices]
         self.n_neighbors_ = choices[::-1][np.argmin(errors[::-1])]
         return HeldOut(self._smoothed(neighbors[:, : self.n_neighbors_]), codes)
+
+    @property
+    def _block_rows(self) -> int:
+        """Large, since the engine is fastest with many queries and has its own threads."""
+        return 1 + 2**23 // (self.n_features_in_ + self.n_neighbors_ + len(self.classes_))
 
     def _choices(self, count: int) -> list[Any]:
         if self.n_neighbors == "auto":

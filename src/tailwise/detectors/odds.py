@@ -41,6 +41,11 @@ class OddsClassifier(ClassifierMixin, LearnsFromLabels):
         """Rows by classes: ln p(row | class), give or take a term that the classes share."""
         raise NotImplementedError
 
+    @property
+    def _block_rows(self) -> int | None:
+        """How many rows to judge at once, if not as many as suit the cache."""
+        return None
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from rows `X` and their classes `y`. Rows with gaps are left out."""
         data = self._take(X, y)
@@ -99,7 +104,8 @@ class OddsClassifier(ClassifierMixin, LearnsFromLabels):
                 logs[complete] = self._log_likelihoods(block[complete])
             return finish(logs)
 
-        return map_finite(judge, table, shape=(count,) if wide or count > 2 else ())
+        shape = (count,) if wide or count > 2 else ()
+        return map_finite(judge, table, shape=shape, block_rows=self._block_rows)
 
 
 def _odds(logs: Array) -> Array:
