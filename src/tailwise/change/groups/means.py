@@ -1,0 +1,107 @@
+"""Whether groups share a mean: T² with each group's own long-run covariance."""
+
+import numpy as np
+from scipy import fft, linalg, special
+
+from tailwise.change.groups.memory import correlation_times
+from tailwise.data.blocks import Array
+
+_MOST_DIMENSIONS = 2000
+_RIDGE = 1e-13  # on columns of unit variance: what differs without varying is not divided by 0
+K = dict(band=2.0, least=3, wide=0.75)
+
+
+def compare_means(groups: list[Array]) -> tuple[float, float, Array]:
+    """The statistic, its p-value and each column's part, for standardised columns with gaps."""
+    means = np.array([np.nanmean(group, axis=0) for group in groups])
+    # Scaled so, a row with gaps has the pull on each mean that it really has.
+    residuals = [
+        np.nan_to_num(group - mean) / np.mean(group == group, axis=0)
+        for group, mean in zip(groups, means, strict=True)
+    ]
+    if (len(groups) - 1) * means.shape[1] <= _MOST_DIMENSIONS:
+        result = _jointly(means, residuals)
+        if result is not None:
+            return result
+    return _by_column(means, residuals)
+
+
+def _replicates(residuals: list[Array]) -> list[Array]:
+    """For each group, nearly independent rows that each vary like the group's mean.
+
+    For independent rows, any n - 1 contrasts will do. Otherwise only the slowest cosine terms
+    do, after each is lifted by the fall of an AR(1) spectrum.
+    """
+    replicates = []
+    for rows, times in zip(residuals, correlation_times(residuals), strict=True):
+        count = len(rows)
+        if times.max() == 1:
+            terms = rows[1:] - rows[0] / (1 + np.sqrt(count))
+        else:
+            kept = min(max(int(count / times.max() / K["band"]), K["least"]), count - 1)
+            halves = np.sin(np.pi / 2 * np.arange(1, kept + 1) / count)[:, None]
+            terms = fft.dct(rows, norm="ortho", axis=0)[1 : kept + 1]
+            terms *= np.sqrt(1 + (times**2 - 1) * halves**2)
+        replicates.append(terms / np.sqrt(count))
+    return replicates
+
+
+def _jointly(means: Array, residuals: list[Array]) -> tuple[float, float, Array] | None:
+    """Wald's statistic against the T² law of matching variance; None if the rows are too few."""
+    within = sum(rows.T @ rows for rows in residuals) / sum(map(len, residuals))
+    centred = means - means.mean(axis=0)
+    spreads, axes = np.linalg.eigh(within + centred.T @ centred)
+    axes = axes[:, spreads > 1e-12 * spreads[-1]]  # a copied column adds no direction
+    # Memory may hide in a direction of little variance, so it is measured along principal axes.
+    axes = axes @ np.linalg.eigh(axes.T @ within @ axes)[1]
+    replicates = _replicates([rows @ axes for rows in residuals])
+    contrasts, width = linalg.helmert(len(means)), axes.shape[1]
+    size = len(contrasts) * width
+    if width > K["wide"] * sum(map(len, replicates)):
+        return None
+    covariances = [rows.T @ rows / len(rows) for rows in replicates]
+    parts = list(zip(contrasts.T, covariances, replicates, strict=True))
+    total = sum(np.kron(np.outer(signs, signs), covariance) for signs, covariance, _ in parts)
+    precision = np.linalg.inv(total + _RIDGE * np.eye(size) / sum(map(len, residuals)))
+    precision = precision.reshape(len(contrasts), width, len(contrasts), width)
+    doubt = 1e-12
+    for signs, covariance, rows in parts:
+        share = np.einsum("a,aibj,b->ij", signs, precision, signs) @ covariance
+        doubt += (np.sum(share * share.T) + np.trace(share) ** 2) / len(rows)
+    freedom = size * (size + 1) / doubt
+    if size > K["wide"] * freedom + 1:
+        return None
+    differences = contrasts @ means @ axes
+    pull = np.einsum("aibj,bj->ai", precision, differences)
+    statistic = float(np.sum(pull * differences))
+    spare = freedom - size + 1
+    p_value = special.fdtrc(size, spare, statistic * spare / (size * freedom))
+    # A column's part is the fall of the statistic when that column alone is free to differ.
+    pulls = axes @ pull.T
+    weights = np.einsum("ci,aibj,cj->cab", axes, precision, axes, optimize=True)
+    return statistic, p_value, np.einsum("ca,cab,cb->c", pulls, np.linalg.pinv(weights), pulls)
+
+
+def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Array]:
+    """Welch's test of each column, as χ², summed against the law that their correlations give."""
+    replicates, n_groups = _replicates(residuals), len(means)
+    counts = np.array([len(rows) for rows in replicates])[:, None]
+    variances = np.array([np.mean(rows**2, axis=0) for rows in replicates]) + _RIDGE
+    shares = 1 / variances / np.sum(1 / variances, axis=0)
+    wald = np.sum((means - np.sum(shares * means, axis=0)) ** 2 / variances, axis=0)
+    doubt = np.sum((1 - shares) ** 2 / counts, axis=0) / (n_groups**2 - 1)
+    ratio = wald / (n_groups - 1) / (1 + 2 * (n_groups - 2) * doubt)
+    chances = special.fdtrc(n_groups - 1, 1 / (3 * doubt), ratio)
+    parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
+    scale, width = _redundancy(residuals), means.shape[1]
+    summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
+    # The sum sees many small differences, and the least chance a single large one.
+    return float(parts.sum()), min(2 * summed, 2 * width * chances.min(), 1), parts
+
+
+def _redundancy(residuals: list[Array]) -> float:
+    """The mean over columns of the sum of their squared correlations, less what chance gives."""
+    rows = np.vstack([rows[:: -(-len(rows) // 500)] for rows in residuals])
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
+    count, width = len(rows) - len(residuals), rows.shape[1]
+    return max(np.sum((rows @ rows.T) ** 2) / width - (width - 1) / count, 1)

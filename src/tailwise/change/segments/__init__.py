@@ -1,0 +1,1 @@
+"""The parts of segmentation: costs, searches, and the choice among their results."""

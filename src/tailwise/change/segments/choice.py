@@ -1,0 +1,146 @@
+"""Choosing the changes when the noise is unknown: searches propose, and the likelihood decides."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, special
+
+from tailwise.change.segments.costs import MEANVAR, TREND, Cost
+from tailwise.change.segments.fit import Column, Fit, fit_column, pieces, whiten
+from tailwise.change.segments.penalty import column_weights, scan_penalty
+from tailwise.change.segments.screen import promising_ranks
+from tailwise.change.segments.search import best_changes
+from tailwise.data.blocks import Array
+
+SCREENED_FROM = 2000
+_PENALTY_STEPS = (0.5, 1.0, 2.0, 4.0)
+_FAR = 6.0  # mean absolute deviations, which Gaussian noise all but never reaches
+_NO_CHANGE = np.empty(0, np.int64)
+
+
+class Candidate(NamedTuple):
+    """Some changes, and each column's fit to them."""
+
+    changes: Array
+    fits: list[Fit]
+
+
+class Problem(NamedTuple):
+    """Varying columns of centred values, and the segments that may be cut from them."""
+
+    columns: list[Column]
+    edges: Array  # 0, each later row that has a value, and the number of rows
+    model: int
+    min_size: int
+
+    def fit(self, changes: Array) -> Candidate:
+        """Fit each column's pieces and noise."""
+        return Candidate(changes, [fit_column(c, changes, self.model) for c in self.columns])
+
+    def matrix(self, vectors: list[Array]) -> Array:
+        """One vector a column over its known cells, as rows with gaps."""
+        values = np.full((self.edges[-1], len(vectors)), np.nan)
+        for position, (column, vector) in enumerate(zip(self.columns, vectors, strict=True)):
+            values[column.rows, position] = vector
+        return values
+
+    def cost(self, fits: list[Fit]) -> Cost:
+        """The segment cost under the noise of `fits`, in units of deviance."""
+        values, whitened, floors = [], [], []
+        for column, fit in zip(self.columns, fits, strict=True):
+            # The line's own step carries it over a gap, which the last known value would not.
+            steps = np.diff(fit.line, prepend=fit.line[0]) / np.diff(column.rows, prepend=-1)
+            noise = whiten(column.rows, column.values - fit.line, fit.phi)
+            whitened.append((noise + fit.line - fit.phi * (fit.line - steps)) / fit.scale)
+            values.append(column.values / fit.scale)
+            floors.append(max(column.floor, column.grain) / fit.scale**2)
+        phi = np.array([fit.phi for fit in fits])
+        return Cost.of(
+            self.model, self.matrix(values), np.array(floors), phi, self.matrix(whitened)
+        )
+
+    def search(self, cost: Cost, penalties: list[float]) -> list[Array]:
+        """The best changes under each penalty; in a long series, among the promising rows."""
+        ranks = np.arange(len(self.edges))
+        if len(ranks) > max(SCREENED_FROM, 4 * self.min_size):
+            ranks = promising_ranks(cost, self.edges, min(penalties), self.min_size)
+        return [best_changes(cost, self.edges[ranks], ranks, p, self.min_size) for p in penalties]
+
+
+def choose(problem: Problem, alpha: float) -> Candidate:
+    """The changes of best penalised likelihood, which are none with chance 1 - alpha in noise."""
+    if problem.model != MEANVAR:
+        problem = problem._replace(columns=[_tamed(c, problem.min_size) for c in problem.columns])
+    count = len(problem.edges) - 1
+    weights = column_weights(problem.matrix([column.values for column in problem.columns]))
+    unchanged = problem.fit(_NO_CHANGE)
+    phi = np.array([fit.phi for fit in unchanged.fits])
+    penalty = scan_penalty(alpha, problem.model, count, problem.min_size, phi, weights)
+    best = _climb(problem, unchanged, penalty)
+    if len(best.changes) and not all(_looks_gaussian(fit.innovations) for fit in best.fits):
+        penalty = scan_penalty(alpha, problem.model, count, problem.min_size, 0 * phi, weights)
+        if not _ranks_change(problem, best, penalty):
+            return unchanged
+    return best
+
+
+def _climb(problem: Problem, unchanged: Candidate, penalty: float) -> Candidate:
+    """Search under the noise of the last fit, and refit, for as long as the likelihood rises.
+
+    Changes that are not yet fitted pass for memory of the noise, and hide. So a second climb starts
+    from short segments, which take up any change.
+    """
+
+    def score(candidate: Candidate) -> float:
+        return sum(fit.deviance for fit in candidate.fits) + penalty * len(candidate.changes)
+
+    best, seen = unchanged, {_NO_CHANGE.tobytes()}
+    length = int(np.clip(np.sqrt(len(problem.edges)), 6, 100))
+    for current in (unchanged, problem.fit(problem.edges[length:-length:length])):
+        reached = np.inf
+        for _ in range(5):
+            penalties = [penalty * step for step in _PENALTY_STEPS]
+            found = {c.tobytes(): c for c in problem.search(problem.cost(current.fits), penalties)}
+            fresh = [changes for key, changes in found.items() if key not in seen]
+            seen.update(found)
+            if not fresh:
+                break
+            current = min(map(problem.fit, fresh), key=score)
+            best = min(best, current, key=score)
+            if score(current) > reached - 1:
+                break
+            reached = score(current)
+    return best
+
+
+def _tamed(column: Column, min_size: int) -> Column:
+    """Pull in the values that stray far from a running median, which keeps every segment."""
+    middle = ndimage.median_filter(column.values, 2 * min_size - 1, mode="mirror")
+    strays = column.values - middle
+    limit = np.inf
+    for _ in range(3):  # each round frees the limit further from the strays' own pull
+        limit = _FAR * np.minimum(np.abs(strays), limit).mean()
+    return column._replace(values=middle + strays.clip(-limit, limit))
+
+
+def _looks_gaussian(innovations: Array) -> bool:
+    """Whether skewness and excess kurtosis are both within chance."""
+    squares, count = innovations * innovations, len(innovations)
+    skewness, kurtosis = squares @ innovations / count, squares @ squares / count - 3
+    return abs(skewness) < 2.5 * np.sqrt(6 / count) and kurtosis < 2.5 * np.sqrt(24 / count)
+
+
+def _ranks_change(problem: Problem, best: Candidate, penalty: float) -> bool:
+    """Whether a change also shows in normal scores, which are Gaussian whatever the noise is."""
+    rng, scores = np.random.default_rng(0), []
+    for (rows, values, _, grain), fit in zip(problem.columns, best.fits, strict=True):
+        count = len(rows)
+        values = values + np.sqrt(grain) * rng.standard_normal(count)  # parts the ties
+        line = pieces(rows, values, np.array([0, count]), fit.phi, problem.model == TREND)
+        normal = np.empty(count)
+        normal[whiten(rows, values - line, fit.phi).argsort()] = special.ndtri(
+            (np.arange(count) + 0.5) / count
+        )
+        scores.append(normal)
+    cost = Cost.of(problem.model, problem.matrix(scores), np.full(len(scores), 1e-3))
+    return len(problem.search(cost, [penalty])[0]) > 0
