@@ -85,7 +85,12 @@ def test_a_cluster_counts_once_at_its_peak():
 
 def test_only_series_with_memory_are_declustered(rng):
     assert tw.fit_tail(ar1(rng, 5000, 0)).run == 0
-    assert 5 < tw.fit_tail(ar1(rng, 5000, 0.9)).run < 25
+    assert 2 < tw.fit_tail(ar1(rng, 5000, 0.9)).run < 9
+
+
+def test_gaussian_series_with_memory_are_seldom_called_bounded(rng):
+    verdicts = [tw.fit_tail(ar1(rng, 10_000, 0.95)).verdict for _ in range(50)]
+    assert verdicts.count("bounded") <= 7
 
 
 @pytest.mark.parametrize(
@@ -122,6 +127,8 @@ def test_times_are_sorted_and_a_repeated_one_is_named(rng):
     assert tw.fit_tail(shuffled).events.equals(tw.fit_tail(series).events)
     with pytest.raises(ValueError, match="1960-01-06 appears more than once"):
         tw.fit_tail(pd.concat([series, series.iloc[[5]]]))
+    with pytest.raises(ValueError, match="Row 3 has no date"):
+        tw.fit_tail(series.rename({series.index[3]: pd.NaT}))
 
 
 def test_periods_are_years_in_any_calendar_and_else_observations(rng):

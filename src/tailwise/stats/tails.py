@@ -138,6 +138,8 @@ class Tail:
 
     def _frequency(self, period: Any) -> Array:
         period = np.asarray(period, float)
+        if np.isinf(period).any():
+            raise ValueError("A return period must be finite. The limit is `upper_bound`.")
         if not (period > self.shortest_period).all():
             raise ValueError(
                 f"A return period must exceed the mean time between events, "
@@ -163,7 +165,7 @@ def fit_tail(
         By default the lowest, from the 80th percentile up, that leaves at most 2√n events.
     decluster : "auto", int or False, default "auto"
         How many values in a row below the threshold end a cluster, of which only the peak counts.
-        "auto" takes the length of the series' memory, which is none for independent values.
+        "auto" takes a third of the series' memory, which is none for independent values.
 
     Examples
     --------
@@ -173,6 +175,9 @@ def fit_tail(
     ('bounded', 10.0)
     """
     check_choice("model", model, ("gpd", "gev"))
+    if threshold is not None:
+        threshold = float(threshold)  # a quantile of a DataArray is a DataArray
+        check_between("threshold", threshold, -np.inf)
     values = _in_time_order(series)
     known = values.notna().to_numpy()
     if model == "gev":
@@ -206,7 +211,11 @@ def _in_time_order(series: Any) -> pd.Series:
     table = table.with_values(gather(table.values, "A tail"))
     require_rows(len(table.values) and int(survey(table).counts[0]), _LEAST_EVENTS, "fit_tail")
     values = pd.Series(table.values[:, 0], table.index, float)
-    return values.iloc[time_order(values.index)] if is_dated(values.index) else values
+    if not is_dated(values.index):
+        return values
+    if (undated := pd.isna(values.index)).any():
+        raise ValueError(f"Row {undated.argmax()} has no date. Give it one, or leave it out.")
+    return values.iloc[time_order(values.index)]
 
 
 def _spans(index: pd.Index) -> Array:
@@ -230,7 +239,8 @@ def _block_maxima(values: pd.Series) -> pd.Series:
 def _run_length(values: Array, decluster: Any) -> int:
     if isinstance(decluster, str) or decluster is True:
         check_choice("decluster", decluster, ("auto", True))
-        return memory_length(values[:, None])
+        # Longer runs merge separate events, whose peaks then look bounded.
+        return -(-memory_length(values[:, None]) // 3)
     check_count("decluster", decluster or 0, 0)
     return int(decluster or 0)
 
