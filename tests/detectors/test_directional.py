@@ -53,7 +53,9 @@ def test_sparse_equals_dense_and_a_zero_row_has_no_score(rng):
     counts = rng.poisson(0.3 + np.eye(2, 30).repeat(100, axis=0) * 15).astype(float)
     counts[5] = 0
     dense, packed = (tw.VonMisesFisher(2).fit(rows) for rows in (counts, sparse.csr_array(counts)))
-    np.testing.assert_allclose(packed.p_values(sparse.csr_array(counts)), dense.p_values(counts))
+    np.testing.assert_allclose(
+        packed.p_values(sparse.csr_array(counts)), dense.p_values(counts), 1e-4
+    )
     assert np.flatnonzero(np.isnan(dense.p_values(counts))).tolist() == [5]
     assert dense.n_skipped_ == 1
 

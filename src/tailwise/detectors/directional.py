@@ -51,7 +51,6 @@ class VonMisesFisher(Detector):
     _accepts_sparse = True
     _fits_in_blocks = True
     _screens_rows = True
-    _tail_shape = 0.0
 
     def __init__(
         self,
@@ -95,6 +94,11 @@ class VonMisesFisher(Detector):
 
     def _held_out_scores(self, rows: Rows) -> Array:
         return em.held_out_scores(self._mixture, rows, self.memory_, _strangeness)
+
+    @property
+    def _tail_shape(self) -> float:  # type: ignore[override]
+        """No row lies beyond the antipode, so a tail that comes near it ends there."""
+        return -0.5 if len(self.weights_) == 1 and np.nanmax(self._held_out) > 1.6 else 0.0
 
     def _exact_law(self, left_out: int = 0) -> Law | None:
         if len(self.weights_) > 1:

@@ -10,7 +10,7 @@ from tailwise.stats.laws import Law, TabulatedLaw
 _TIE = 1e-9  # scores this close, relatively, differ by rounding alone
 _EXACT_RANKS = 1000  # below the top thousand, knots thin out geometrically
 
-_SHAPES = np.linspace(-0.4, 1.0, 15)[:, None, None]
+_SHAPES = np.linspace(-0.8, 1.0, 19)[:, None, None]
 _SHAPE_DOUBT = 0.3  # the prior's standard deviation
 _REACH = np.concatenate([np.geomspace(0.05, 1e3, 60), np.geomspace(2e3, 1e30, 30)])
 

@@ -137,7 +137,7 @@ def held_out_scores(
 
 
 def _partition(points: Rows, size: int, seed: int) -> Array:
-    """Components by rows: one at the nearest of some well-spread rows, and nearly zero elsewhere."""
+    """Components by rows: one at the nearest of some well-spread rows, nearly zero elsewhere."""
     if size == 1:
         return np.ones((1, points.shape[0]))
     from sklearn.cluster import kmeans_plusplus  # slow to import, and one component does without

@@ -88,7 +88,7 @@ def _starts(sample: Array) -> Iterator[Array]:
         rotated = sample @ np.linalg.eigh(tamed.T @ tamed)[1]
         offsets = np.abs(rotated - np.median(rotated, axis=0))
         yield ((offsets / np.maximum(np.median(offsets, axis=0), 1e-6)) ** 2).sum(axis=1)
-    # A large cluster pulls all of those towards it, but also makes the rows skewed in its direction.
+    # A large cluster pulls all of those towards it, but also skews the rows in its direction.
     white = Ellipsoid.from_moments(Moments.of(sample)).whiten(sample)
     for direction in (white.T @ np.vecdot(white, white), white.T @ white[:, 0] ** 2):
         for _ in range(10):

@@ -1,0 +1,163 @@
+"""Page's cumulative sum, on what is left of each column once its own past has had its say."""
+
+import numpy as np
+from scipy import linalg
+
+from tailwise.change.audit import bridged
+from tailwise.change.chart import Chart, Judgement
+from tailwise.data.blocks import Array
+from tailwise.data.checks import check_between
+from tailwise.data.threads import kernel, thread_map
+from tailwise.stats.calibration import empirical_law
+from tailwise.stats.dependence import autocorrelation
+from tailwise.stats.ellipsoid import column_scales
+
+_MOST_LAGS = 10
+_WILDEST = 4.0  # residuals are clipped here, so heavy tails cannot shorten the run length
+_STREAMS, _LONGEST_SIMULATED = 400, 2000
+
+
+class Cusum(Chart):
+    """Watch each column, both ways, for a small shift that lasts.
+
+    The sums run on autoregressive residuals and start again after each alarm. The limit comes
+    from simulated streams of the reference's own residuals, with the error of fitting them.
+    An event gives the shift's `direction` and `began_row`, and ends when the level returns.
+
+    Parameters
+    ----------
+    run_length : float, default 1000
+        The mean number of normal rows to a false alarm, over all columns together.
+    shift : float, default 1
+        The shift, in standard deviations, that is to be found soonest.
+    random_state : int, default 0
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> series = np.random.default_rng(0).normal(size=1200)
+    >>> series[1100:] -= 3
+    >>> event = tw.Cusum().fit(series[:1000]).scan(series[1000:]).events.iloc[-1]
+    >>> event.direction, bool(95 <= event.began_row <= event.start <= 105)
+    ('down', True)
+    """
+
+    _one_way = True
+
+    def __init__(
+        self, run_length: float = 1000, *, shift: float = 1.0, random_state: int | None = 0
+    ) -> None:
+        self.run_length = run_length
+        self.shift = shift
+        self.random_state = random_state
+
+    @property
+    def threshold_(self) -> float:
+        """The log likelihood ratio above which a row is an alarm."""
+        return self._limit
+
+    @property
+    def _alarm_rate(self) -> float:
+        return 1 / self.run_length
+
+    def _fit(self, rows: Array) -> None:
+        check_between("run_length", self.run_length, 2)
+        check_between("shift", self.shift, 0)
+        self._audit = self._audit._replace(drifting=np.zeros_like(self._audit.drifting))
+        least = np.nanmin(rows, axis=0)
+        self._mean = least + np.nanmean(rows - least, axis=0)
+        self._weights = _autoregressions(bridged(rows))
+        residuals = self._residuals(rows, self._fresh_memory())[len(self._weights) :]
+        self._scales = column_scales(self._mean, np.nanstd(residuals, axis=0))
+        spreads = np.maximum(np.nanstd(rows - least, axis=0) / self._scales, 1)
+        self._shifts = np.clip(self.shift * spreads * (1 - self._weights.sum(axis=0)), 0.2, 4)
+        self._calibrate(residuals / self._scales)
+        # A shift of the chosen size raises an alarm every 2 h / shift² rows.
+        self._patience = int(8 * self._limit / self._shifts.min() ** 2) + 1
+
+    def _calibrate(self, residuals: Array) -> None:
+        """Simulate streams without restarts: each one's records give its run length at any limit."""
+        (count, width), wanted = residuals.shape, min(self.run_length, _LONGEST_SIMULATED)
+        length = int(8 * wanted) + 100
+
+        def simulate(rng: np.random.Generator) -> Array:
+            mean, stretch = rng.standard_normal((2, width)) * residuals.any(axis=0) / np.sqrt(count)
+            drawn = residuals[rng.integers(count, size=length)] * np.exp(stretch * 0.7) + mean
+            return self._sum(drawn, self._fresh_memory(), np.inf)[0]
+
+        scores = np.array(
+            thread_map(simulate, np.random.default_rng(self.random_state).spawn(_STREAMS))
+        )
+        scores = np.nan_to_num(scores)
+        # The mean run length at a limit is the mean count of rows before a record passes it.
+        records = np.maximum.accumulate(scores, axis=1)
+        low, high = np.quantile(records, np.array([wanted / 4, wanted]) / length)
+        self._limit = float(
+            max(high + (high - low) * np.log(self.run_length / wanted) / np.log(4), 0.01)
+        )
+        self._law = empirical_law(scores[:, length // 8 :: 25].ravel(), shape=0.0)
+
+    def _fresh_memory(self) -> dict[str, Array]:
+        lags, width = self._weights.shape
+        sums, ages = np.zeros((2, 2 * width))
+        return {"past": np.zeros((lags, width)), "sums": sums.copy(), "ages": ages.copy()}
+
+    def _residuals(self, rows: Array, memory: dict[str, Array]) -> Array:
+        series, lags = np.concatenate([memory["past"], rows - self._mean]), len(self._weights)
+        residuals = series[lags:].copy()
+        for lag, weights in enumerate(self._weights, 1):
+            residuals -= np.where(weights != 0, weights * series[lags - lag : -lag], 0)
+        memory["past"] = series[len(series) - lags :].copy()
+        return residuals
+
+    def _sum(self, residuals: Array, memory: dict[str, Array], limit: float) -> Array:
+        results = np.empty((3, len(residuals)))
+        steps = np.ascontiguousarray(residuals.clip(-_WILDEST, _WILDEST))
+        _accumulate(steps, self._shifts, limit, memory["sums"], memory["ages"], results)
+        return results
+
+    def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
+        residuals = self._residuals(rows, memory) / self._scales
+        scores, leaders, ages = self._sum(residuals, memory, self._limit)
+
+        def causes(places: Array) -> tuple[Array, Array]:
+            columns, falling = np.divmod(leaders[places].astype(int), 2)
+            blame = np.zeros((len(places), rows.shape[1]))
+            blame[np.arange(len(places)), columns] = 1 - 2 * falling
+            return blame, ages[places] - 1
+
+        return Judgement(scores, self._law.sf(scores), causes)
+
+
+def _autoregressions(rows: Array) -> Array:
+    """Lags by columns: Yule-Walker weights, each column at the order that BIC prefers."""
+    count, lags = len(rows), min(_MOST_LAGS, len(rows) // 10)
+    weights = np.zeros((lags, rows.shape[1]))
+    for column, r in enumerate(autocorrelation(rows, lags).T):
+        fits = [linalg.solve_toeplitz(r[:p], r[1 : p + 1]) for p in range(1, lags + 1) if r[0]]
+        costs = [count * np.log(1 - w @ r[1 : len(w) + 1]) + len(w) * np.log(count) for w in fits]
+        if min(costs, default=0) < 0:
+            best = fits[np.argmin(costs)]
+            weights[: len(best), column] = best
+    return weights[: np.count_nonzero(weights.any(axis=1))]
+
+
+@kernel
+def _accumulate(
+    steps: Array, shifts: Array, limit: float, sums: Array, ages: Array, results: Array
+) -> None:
+    """Each row's largest sum, which that is (2 column + 1 if falling), and how long it has run."""
+    for row in range(len(steps)):
+        leader = -1
+        for side in range(len(sums)):
+            step, shift = steps[row, side >> 1] * (1 - 2 * (side & 1)), shifts[side >> 1]
+            if step == step:  # a gap leaves the sum as it is
+                sums[side] = max(sums[side] + shift * (step - shift / 2), 0.0)
+                if leader < 0 or sums[side] > sums[leader]:
+                    leader = side
+            ages[side] = (ages[side] + 1) * (sums[side] > 0)
+        score = sums[leader] if leader >= 0 else np.nan
+        results[0, row], results[1, row], results[2, row] = score, leader, ages[leader]
+        if score > limit:
+            for side in range(len(sums)):
+                sums[side] = ages[side] = 0
