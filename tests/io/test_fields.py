@@ -69,9 +69,14 @@ def test_a_box_on_a_curved_grid(saved):
         ("months since jan 1899", "standard", [0, 13], ["1899-01-01", "1900-02-01"]),
         ("months since 1960-01-01", "360", [0.5, 1.5], ["1960-01-16", "1960-02-16"]),
         ("years since 1900-7-1", "standard", [0, 2], ["1900-07-01", "1902-07-01"]),
-        ("hours since 1-1-1 00:00:0.0", "gregorian", [17067072, 17067096], ["1948-01-01", "1948-01-02"]),
+        (
+            "hours since 1-1-1 00:00:0.0",
+            "gregorian",
+            [17067072, 17067096],
+            ["1948-01-01", "1948-01-02"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_dates_are_kept(saved, units, calendar, steps, dates):
     time = ("T", steps, {"units": units, "calendar": calendar})
     field = read_field(saved(globe(2).rename(time="T").assign_coords(T=time)))

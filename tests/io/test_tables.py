@@ -194,9 +194,18 @@ def test_ids_are_set_aside_and_measurements_are_not(read, name, values, kept):
 @pytest.mark.parametrize(
     ("text", "times"),
     [
-        ("Date;Time;x\n31/01/2024;10:30:00;1\n01/02/2024;11:00:00;2\n", ["2024-01-31 10:30", "2024-02-01 11:00"]),
-        ("t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n", ["2024-03-31 00:00", "2024-03-31 01:00"]),
-        ("timestamp,x\n1700000000,1\n1700000060,2\n", ["2023-11-14 22:13:20", "2023-11-14 22:14:20"]),
+        (
+            "Date;Time;x\n31/01/2024;10:30:00;1\n01/02/2024;11:00:00;2\n",
+            ["2024-01-31 10:30", "2024-02-01 11:00"],
+        ),
+        (
+            "t,x\n2024-03-31T01:00+01:00,1\n2024-03-31T03:00+02:00,2\n",
+            ["2024-03-31 00:00", "2024-03-31 01:00"],
+        ),
+        (
+            "timestamp,x\n1700000000,1\n1700000060,2\n",
+            ["2023-11-14 22:13:20", "2023-11-14 22:14:20"],
+        ),
         ("date,x\n45292,1\n45293.5,2\n", ["2024-01-01 00:00", "2024-01-02 12:00"]),
         ("date,x\n189912,1\n190001,2\n", ["1899-12-01", "1900-01-01"]),
         ("month,x\n1999-12,1\n2000-01,2\n", ["1999-12-01", "2000-01-01"]),
@@ -204,7 +213,7 @@ def test_ids_are_set_aside_and_measurements_are_not(read, name, values, kept):
         ("SEAS YR x\nNDJ 1950 1\nDJF 1951 2\n", ["1950-12-01", "1951-01-01"]),
         ("day,x\n2024-01-02,1\n2024-01-01,2\n", ["2024-01-02", "2024-01-01"]),
     ],
-)  # fmt: skip
+)
 def test_times(read, text, times):
     frame = read(text)
     assert frame.to_dict("list") == {"x": [1, 2]}
@@ -229,12 +238,16 @@ def test_years_by_months_become_one_series(read):
         ("d,x\n01/02/2024,1\n01/03/2024,2\n", "'01/02/2024'.*--dayfirst", {"dayfirst": True}, 2),
         ("a;b\n1,234;1\n2,345;2\n", "Line 2: '1,234'.*--decimal", {"decimal": ","}, 2.345),
         ("a;b\n987;1\n1.234;2\n", "'1.234'.*--decimal", {"decimal": ","}, 1234),
-
-        ("a,b\n1,1\n2,2\nBad,3\n", "Line 4: 'Bad' in column 'a'.*--missing", {"missing": "bad"}, nan),
+        (
+            "a,b\n1,1\n2,2\nBad,3\n",
+            "Line 4: 'Bad' in column 'a'.*--missing",
+            {"missing": "bad"},
+            nan,
+        ),
         ("a,b\nBad,1\n2,2\n3,7\n", "Line 2: 'Bad' in column 'a'.*--ignore", {"ignore": "a"}, 7),
         ("a:b\n1.5:2\n3.5:4\n", "no numeric column.*--delimiter", {"delimiter": ":"}, 3.5),
     ],
-)  # fmt: skip
+)
 def test_a_doubt_names_the_option_that_settles_it(read, text, message, remedy, last):
     with pytest.raises(ValueError, match=message):
         read(text)

@@ -2,8 +2,11 @@
 
 import io
 import itertools
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from typing import IO, TextIO
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import IO, Any, NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +14,18 @@ import pyarrow.compute
 import pyarrow.csv
 
 from tailwise.io.dialect import Dialect, find_encoding
-from tailwise.io.grid import EMPTY_ROWS, Batch, Grid, Numbered, sample_of
+from tailwise.io.grid import EMPTY_ROWS, MAX_TOTALS, SUMMARY, Batch, Grid, Numbered, sample_of
 from tailwise.io.options import TableOptions
 
-_BLOCK = 2**23  # characters parsed at once
-_START = 2**16  # bytes that tell the encoding
-_DIALECT_LINES = 200
+_BLOCK = 2**21  # characters parsed at once
+_START = 2**16  # enough to tell the encoding and the dialect
 _MAX_CELL_LINES = 1000
-_LAST_LINES = 5  # these may be totals
+_MAX_THREADS = 8  # one reading thread can feed no more
+
+
+class _Block(NamedTuple):
+    text: str
+    is_end: bool
 
 
 class Text:
@@ -32,7 +39,7 @@ class Text:
             raise ValueError("It is not text in UTF-8, UTF-16 or cp1252. Save it as CSV in UTF-8.")
         self._encoding = encoding
         with self.open(options.skip_rows) as file:
-            lines = list(itertools.islice(file, _DIALECT_LINES))
+            lines = [*itertools.islice(file, 20), *file.readlines(_START)[:200]]
         self.dialect = Dialect.of([line.rstrip("\n") for line in lines], options)
         last = lines[-20:]
         self.bytes_per_line = len("".join(last).encode(encoding, "replace")) / max(len(last), 1)
@@ -53,7 +60,7 @@ class Text:
 class Delimited(Grid):
     """A text table of which only the top is in memory.
 
-    Arrow parses each block on all cores. A block that it turns down, or whose rows are not its
+    Arrow parses a block on each core. A block that it turns down, or whose rows are not its
     lines, goes through `Grid`'s row checks, which mend it or name the line at fault.
     """
 
@@ -65,21 +72,27 @@ class Delimited(Grid):
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns: the plain ones as floats where possible, the others as text."""
         line = self._first_line
-        conversion = self._conversion(wanted, plain)
-        with self._text.open(line - 1) as file:
-            block = _read_block(file)
-            while block:
-                following = _read_block(file)
-                ending = ""
-                if not following.strip() and len(following) < _BLOCK:
-                    block, ending = _split_ending(block)
-                if block:
-                    batch, n_lines = self._parse(block, line, conversion)
-                    line += n_lines
-                    yield batch
-                if ending:
-                    yield self.batch(self._last_rows(ending, line), wanted)
-                block = following
+        parse = partial(self._parse, self._conversion(wanted, plain))
+        for block, table, n_lines in _ahead(parse, self._blocks()):
+            if table is not None:
+                yield self._without_empty_rows(Batch(table, line + np.arange(n_lines)), block)
+            elif block.text:
+                rows = list(self._text.dialect.rows(io.StringIO(block.text), line))
+                yield self.batch(self._last_rows(rows, block) if block.is_end else rows, wanted)
+            line += n_lines
+
+    def _blocks(self) -> Iterator[_Block]:
+        # Each block costs a set-up for every column.
+        size = _BLOCK * min(1 + len(self.names) // 100, 16)
+        with self._text.open(self._first_line - 1) as file:
+            text = _read_block(file, size)
+            while (following := _read_block(file, size)).strip() or len(following) >= size:
+                yield _Block(text, is_end=False)
+                text = following
+        cut = _start_of_ending(text)
+        if cut:
+            yield _Block(text[:cut], is_end=False)
+        yield _Block(text[cut:], is_end=True)
 
     def _conversion(self, wanted: Collection[str], plain: dict[str, str]) -> pa.csv.ConvertOptions:
         marks = list(plain.values())
@@ -95,29 +108,27 @@ class Delimited(Grid):
             check_utf8=False,
         )
 
-    def _parse(self, block: str, line: int, conversion: pa.csv.ConvertOptions) -> tuple[Batch, int]:
-        """The block's rows, and its number of lines."""
-        dialect = self._text.dialect
-        tidy = "\n".join(map(dialect.tidy, block.split("\n"))) if dialect.gap else block
-        data = tidy.encode()
+    def _parse(
+        self, conversion: pa.csv.ConvertOptions, block: _Block
+    ) -> tuple[_Block, pa.Table | None, int]:
+        """The block, its table if that has a row for each line, and its number of lines."""
+        dialect, text = self._text.dialect, block.text
+        data = ("\n".join(map(dialect.tidy, text.split("\n"))) if dialect.gap else text).encode()
         n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        if block.is_end or self._hides_oddities(text):
+            return block, None, n_lines
         try:
             table = pa.csv.read_csv(
                 pa.BufferReader(data),
-                pa.csv.ReadOptions(column_names=self.names, block_size=self._share(len(data))),
+                pa.csv.ReadOptions(
+                    column_names=self.names, block_size=len(data), use_threads=False
+                ),
                 pa.csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
                 conversion,
             )
         except pa.ArrowInvalid:
-            table = None
-        if table is None or len(table) != n_lines or self._hides_oddities(block):
-            rows = dialect.rows(io.StringIO(block), line)
-            return self.batch(rows, conversion.include_columns), n_lines
-        return self._without_empty_rows(Batch(table, line + np.arange(n_lines)), block), n_lines
-
-    def _share(self, n_bytes: int) -> int:
-        """Bytes for one thread's task. Each costs a set-up for every column."""
-        return max(2**19, n_bytes // pa.cpu_count() + 1 if len(self.names) > 100 else 0)
+            return block, None, n_lines
+        return block, table if len(table) == n_lines else None, n_lines
 
     def _hides_oddities(self, block: str) -> bool:
         """Whether the block has lines that Arrow would take for data."""
@@ -125,46 +136,61 @@ class Delimited(Grid):
             return True
         return '"' in block and not self._text.dialect.gap and ' "' in block
 
-    def _without_empty_rows(self, batch: Batch, block: str) -> Batch:
+    def _without_empty_rows(self, batch: Batch, block: _Block) -> Batch:
         empty = np.ones(len(batch.table), bool)
-        for column in sorted(batch.table.columns, key=lambda column: column.type == pa.string()):
+        for column in batch.table.itercolumns():
             if column.type == pa.string():
                 empty &= pa.compute.equal(pa.compute.utf8_trim_whitespace(column), "").to_numpy()
             else:
                 empty &= column.is_null().to_numpy()
             if not empty.any():
                 return batch
-        lines = block.split("\n")
+        lines = block.text.split("\n")
         padding = self._text.dialect.delimiter + " \t" + '"' * (len(self.names) > 1)
         empty[empty] = [not lines[i].strip(padding) for i in np.flatnonzero(empty)]
         if empty.any():
             self.notes[EMPTY_ROWS] = None
         return Batch(batch.table.filter(~empty), batch.places[~empty])
 
-    def _last_rows(self, ending: str, line: int) -> list[Numbered]:
-        rows = list(self._text.dialect.rows(io.StringIO(ending), line))
-        shortest = min(len(cells[-1]) for cells in self.sample[:-1] or self.sample)
-        if not ending.endswith("\n") and 0 < len("".join(rows[-1][1][-1:])) < shortest:
-            self.notes[f"Line {rows[-1][0]:,} may be cut short: it has no line end."] = None
+    def _last_rows(self, rows: list[Numbered], block: _Block) -> list[Numbered]:
+        if rows and not block.text.endswith("\n"):
+            line, cells = rows[-1]
+            shortest = min(len(row[-1]) for row in self.sample[:-1] or self.sample)
+            if cells and 0 < len(cells[-1]) < shortest:
+                self.notes[f"Line {line:,} may be cut short: it has no line end."] = None
         return self.without_totals(rows, note=True)
 
 
-def _read_block(file: TextIO) -> str:
+def _ahead(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
+    """``map`` on Arrow's number of threads, never more than a few items ahead of its reader."""
+    n_threads = min(pa.cpu_count(), _MAX_THREADS)
+    pending: deque[Future[Any]] = deque()
+    with ThreadPoolExecutor(n_threads) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > n_threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _read_block(file: TextIO, size: int) -> str:
     """Whole lines, which do not end inside a quoted cell."""
-    block = file.read(_BLOCK) + file.readline()
-    if '"' in block and block.count('"') % 2:
+    text = file.read(size) + file.readline()
+    if '"' in text and text.count('"') % 2:
         for line in itertools.islice(iter(file.readline, ""), _MAX_CELL_LINES):
-            block += line
+            text += line
             if line.count('"') % 2:
                 break
-    return block
+    return text
 
 
-def _split_ending(block: str) -> tuple[str, str]:
-    """The last block without its last few lines, and those lines."""
-    cut = len(block.rstrip('\n\t ,;|"'))
-    for _ in range(_LAST_LINES):
-        cut = block.rfind("\n", 0, max(cut, 0))
-    if '"' in block and block.count('"', cut + 1) % 2:
-        cut = -1
-    return block[: cut + 1], block[cut + 1 :]
+def _start_of_ending(text: str) -> int:
+    """Where the last few lines begin, if they may be more than plain rows."""
+    filled = cut = len(text.rstrip('\n\t ,;|"'))
+    for _ in range(MAX_TOTALS + 2):
+        cut = text.rfind("\n", 0, max(cut, 0))
+    ending = text[cut + 1 :]
+    if text.find("\n", filled) == len(text) - 1 and not SUMMARY.search(ending):
+        return len(text)
+    return 0 if ending.count('"') % 2 else cut + 1

@@ -131,7 +131,7 @@ class Parquet:
             self.n_rows = file.metadata.num_rows
             if not self.n_rows:
                 raise ValueError("It has no rows of data.")
-            top = next(file.iter_batches(max(60, 20_000 // len(self._stored))))
+            top = next(file.iter_batches(max(40, 10_000 // len(self._stored))))
         self.names = distinct_names(self._stored)
         columns = [map(_text, column.to_pylist()) for column in top.columns]
         self.sample = list(map(list, zip(*columns, strict=True)))

@@ -37,10 +37,7 @@ class Converter:
     def values(self, batch: Batch, out: Array) -> None:
         """Write the measurements to `out`, a column to each of its rows."""
         for name, row in zip(self.roles.measurements, out, strict=True):
-            start = 0
-            for piece in self._numbers(batch, name).chunks:
-                row[start : start + len(piece)] = piece.to_numpy(zero_copy_only=False)
-                start += len(piece)
+            row[:] = self._numbers(batch, name).to_numpy()
             if self._options.fill_values:
                 row[is_fill(row, self._options.fill_values)] = np.nan
 
@@ -109,7 +106,7 @@ class Converter:
         column, mark = batch.table[name], self.roles.marks.get(name, self._options.decimal)
         kind = column.type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-            return column.cast(pa.float64(), safe=False)
+            return column if kind == pa.float64() else column.cast(pa.float64(), safe=False)
         cells = as_text(column)
         absent = pc.is_in(pc.utf8_lower(cells), pa.array(self._options.missing_words, pa.string()))
         cells = pc.if_else(absent, None, cells)

@@ -15,9 +15,9 @@ from tailwise.io.options import TableOptions
 Numbered = tuple[int, Cells]
 
 EMPTY_ROWS = "Skipped the empty rows."
-_SUMMARY = re.compile(r"((grand )?totals?|sum|summe|mean|average):?", re.I)
-_MAX_TOTALS = 3
-_SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 20_000, 60
+SUMMARY = re.compile(r"((grand )?totals?|sum|summe|mean|average):?", re.I)
+MAX_TOTALS = 3
+_SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 10_000, 40
 
 
 class Batch(NamedTuple):
@@ -104,13 +104,13 @@ class Grid:
         """The last rows of the table, less the totals that a spreadsheet has below them."""
         filled = [i for i, (_, cells) in enumerate(rows) if not self._is_empty(cells)]
         totals: list[Numbered] = []
-        while filled and _SUMMARY.fullmatch(next(filter(None, rows[filled[-1]][1]), "")):
+        while filled and SUMMARY.fullmatch(next(filter(None, rows[filled[-1]][1]), "")):
             totals.append(rows[filled.pop()])
-        if len(totals) > _MAX_TOTALS or not filled:  # such words are this table's data
+        if len(totals) > MAX_TOTALS:  # such words are this table's data
             return rows
         if note and totals:
             self._note_skipped(totals[-1], "below the data", len(totals) - 1)
-        return rows[: filled[-1] + 1]
+        return rows[: filled[-1] + 1] if filled else []
 
     def _is_empty(self, cells: Cells) -> bool:
         """In a table of one column, a quoted empty cell is a missing value."""

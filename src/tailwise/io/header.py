@@ -87,7 +87,8 @@ class _Body:
         fits = not any(names[self.width + (names[0] == "#") :])
         distinct = min(len(set(names) - {""}) + (not names[0]), self.width)
         # Over one or two columns a title is as wide as the header, so the lower row wins.
-        lower_wins = self._n_used < 3 and not any(map(_UNIT.fullmatch, names))
+        unlike_names = any(_UNIT.fullmatch(name) or _NUMBER_WITHIN.search(name) for name in names)
+        lower_wins = self._n_used < 3 and self._has_values and not unlike_names
         return fits, not is_comment(row, self.width), distinct, position * lower_wins
 
     def _tally(self, row: Cells) -> tuple[int, Cells]:

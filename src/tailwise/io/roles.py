@@ -20,7 +20,10 @@ _ID = re.compile(
 )
 _COUNTER = re.compile(r"index|idx|row|no\.?|nr\.?|#|obs|observation|sample|case|record", re.I)
 _MIN_COUNT = 10  # fewer rows may count 1, 2, 3 by chance
-_PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d*([eE][-+]?\d+)?") for mark in ".,"}
+_PLAIN = {
+    mark: re.compile(rf"(?:[-+]?+(?:\d++[{mark}]?+\d*+|[{mark}]\d++)(?:[eE][-+]?\d+)?+\0)*+", re.A)
+    for mark in ".,"
+}
 
 
 class Roles:
@@ -64,11 +67,7 @@ class Roles:
     def plain(self) -> dict[str, str]:
         """The decimal mark of each measurement that is spelled with nothing else."""
         marks = {name: self.marks.get(name) or "." for name in self.measurements}
-        return {
-            name: mark
-            for name, mark in marks.items()
-            if all(map(_PLAIN[mark].fullmatch, self.cells[name]))
-        }
+        return {name: mark for name, mark in marks.items() if _is_plain(self.cells[name], mark)}
 
     def texts(self, name: str) -> Iterator[pa.Array]:
         """A whole column as text, piece by piece."""
@@ -107,7 +106,7 @@ class Roles:
         numeric = {
             name: cells
             for name, cells in self.cells.items()
-            if 2 * sum(map(is_number, cells)) >= len(cells) > 0
+            if cells and (_is_plain(cells, ".") or 2 * sum(map(is_number, cells)) >= len(cells))
         }
         shown = {name: decimal_mark(cells) for name, cells in numeric.items()}
         agreed = set(shown.values()) - {None}
@@ -116,16 +115,20 @@ class Roles:
 
     def _values(self, name: str) -> Array:
         cells, mark = self.cells[name], self.marks[name]
+        if mark != "," and _is_plain(cells, "."):
+            return np.array(cells, float)
         values = np.array([to_number(cell, mark) for cell in cells], float)
         return values[~np.isnan(values)]
 
     def _refuse_unclear_points(self, name: str) -> None:
         """Beside 987, and with no other number to go by, 1.234 may well be in the thousands."""
         cells = self.cells[name]
-        dotted = [cell for cell in cells if "." in cell and is_number(cell)]
-        hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in cells)
-        if dotted and hundreds and self.marks.get(name, ".") is None:
-            raise ValueError(not_a_number(dotted[0], name))
+        if self.marks.get(name, ".") is None and any(
+            re.fullmatch(r"\d{3}", cell) for cell in cells
+        ):
+            for cell in cells:
+                if "." in cell and is_number(cell):
+                    raise ValueError(not_a_number(cell, name))
 
     def _measurements(self, names: list[str]) -> list[str]:
         reasons = {}
@@ -151,6 +154,11 @@ class Roles:
             return True
         counts = len(values) >= _MIN_COUNT and values[0] in (0, 1) and (steps == 1).all()
         return bool(counts and name == self._source.names[0] and len(self.numbers) > 1)
+
+
+def _is_plain(cells: list[str], mark: str) -> bool:
+    text = "\0".join([*cells, ""])
+    return text.count("\0") == len(cells) and bool(_PLAIN[mark].fullmatch(text))
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
