@@ -8,7 +8,7 @@ from tailwise.data.blocks import Array
 
 _MOST_DIMENSIONS = 2000
 _RIDGE = 1e-13  # on columns of unit variance: what differs without varying is not divided by 0
-K = dict(band=2.0, least=3, wide=0.75)
+K = dict(band=2.0, least=3, wide=0.75)  # noqa: C408
 
 
 def compare_means(groups: list[Array]) -> tuple[float, float, Array]:

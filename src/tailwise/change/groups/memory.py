@@ -8,7 +8,7 @@ from tailwise.stats.dependence import autocorrelation
 
 _LONGEST_SAMPLE = 20_000
 _DOUBT = 0.02  # the chance of each test below taking independent rows for dependent ones
-K = dict(bias=2.0)
+K = dict(bias=2.0)  # noqa: C408
 
 
 def correlation_times(groups: list[Array]) -> list[Array]:

@@ -12,7 +12,7 @@ _RIDGE = 1e-2  # times the mean variance of a kernel
 _N_PERMUTATIONS = 999
 _LEAST_BLOCKS, _ENOUGH_BLOCKS, _MOST_BLOCKS = 4, 200, 1000
 _SAMPLE = 2000
-K = dict(block=3.0)
+K = dict(block=3.0)  # noqa: C408
 
 
 class _Kernels:

@@ -6,7 +6,7 @@ from scipy import linalg, signal, special
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel
 
-K = dict(price=3.0, lagp=4.0, lags=24, t=1, tp=3.0)
+K = dict(price=3.0, lagp=4.0, lags=24, t=1, tp=3.0)  # noqa: C408
 _DECAYS = (0.0, 0.5, 0.75, 0.9, 0.97)
 _FREEDOMS = (12.0, 6.0, 3.0, 1.5)
 

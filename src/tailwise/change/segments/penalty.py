@@ -6,7 +6,7 @@ from scipy import optimize, special
 from tailwise.change.segments.costs import MEAN
 from tailwise.data.blocks import Array
 
-K = dict(looks=1.0, spike=1.0, infl=1.0, cap=0.4)
+K = dict(looks=1.0, spike=1.0, infl=1.0, cap=0.4)  # noqa: C408
 
 
 def scan_penalty(
