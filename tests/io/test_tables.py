@@ -208,6 +208,7 @@ def test_ids_are_set_aside_and_measurements_are_not(read, name, values, kept):
         ),
         ("date,x\n45292,1\n45293.5,2\n", ["2024-01-01 00:00", "2024-01-02 12:00"]),
         ("date,x\n189912,1\n190001,2\n", ["1899-12-01", "1900-01-01"]),
+        ("q,x\n1999Q4,1\n2000-Q1,2\n", ["1999-10-01", "2000-01-01"]),
         ("month,x\n1999-12,1\n2000-01,2\n", ["1999-12-01", "2000-01-01"]),
         ("year,month,day,x\n1999,12,31,1\n2000,1,1,2\n", ["1999-12-31", "2000-01-01"]),
         ("SEAS YR x\nNDJ 1950 1\nDJF 1951 2\n", ["1950-12-01", "1951-01-01"]),
@@ -227,7 +228,7 @@ def test_a_numeric_time_stays_numeric(read):
 
 def test_years_by_months_become_one_series(read):
     rows = [f"{2000 + i} " + " ".join(str(12 * i + j + 0.5) for j in range(12)) for i in range(4)]
-    frame = read("2000 2003\n" + "\n".join(rows))
+    frame = read("2000 2003\n" + "\n".join(rows), skip_rows=1)
     np.testing.assert_array_equal(frame["value"], np.arange(48) + 0.5)
     assert frame.index.equals(pd.date_range("2000", periods=48, freq="MS"))
 
@@ -259,6 +260,10 @@ def test_a_doubt_names_the_option_that_settles_it(read, text, message, remedy, l
     [
         ("", {}, "empty"),
         ("a,b\n", {}, "no rows"),
+        ("1,2\n3,4,5\n6,7,8\n", {}, "Line 1 has 2 cells.*--skip-rows"),
+        ("d,x\n24-01-30,1\n24-01-31,2\n", {}, "year first"),
+        ("when Flow rate\n2024-01-01 10:00 1\n2024-01-01 11:00 2\n", {}, "'Flow' stands over"),
+        ("t,400.5,401.5\n" + "0.5,1,2\n" * 3, {}, "Line 1: 't'.*--header"),
         ("a,b\nx,y\nz,w\nu,v\nq,r\n", {}, "no numeric column"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", {}, "Line 3 has 2 cells"),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, "Line 3 has 3 cells"),
@@ -349,6 +354,14 @@ def test_standard_input(monkeypatch):
     assert file.name == "standard input"
     assert_same(file.read())
     assert_same(pd.concat(file.chunks()))
+
+
+def test_parquet_types(read):
+    months = pd.period_range("2024-01", periods=3, freq="M", name="month")
+    columns = {"x": np.float32([1.5, nan, 2]), "n": pd.array([1, None, 3]), "tags": [[1], [2], []]}
+    frame = read(pd.DataFrame(columns, months).to_parquet())
+    np.testing.assert_array_equal(frame, [[1.5, 1], [nan, nan], [2, 3]])
+    assert list(frame.index) == list(months.start_time)
 
 
 def test_workbooks(tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from tailwise.io.cells import CLOCK
 from tailwise.io.dialect import Dialect, find_encoding
 from tailwise.io.grid import EMPTY_ROWS, MAX_TOTALS, SUMMARY, Batch, Grid, Numbered, sample_of
 from tailwise.io.options import TableOptions
@@ -20,6 +22,7 @@ from tailwise.io.options import TableOptions
 _BLOCK = 2**21  # characters parsed at once
 _START = 2**16  # enough to tell the encoding and the dialect
 _MAX_CELL_LINES = 1000
+_CLOCK_NAME = re.compile(r"tim|h(ou|o|eu)?r|hh|zeit|clock|utc|gmt|start|end|dur|^[ht]$", re.I)
 _MAX_THREADS = 8  # one reading thread can feed no more
 
 
@@ -67,6 +70,8 @@ class Delimited(Grid):
     def __init__(self, text: Text, n_bytes: float, options: TableOptions) -> None:
         super().__init__(sample_of(text.rows(options.skip_rows)), options, "Line")
         self._text = text
+        if self._header and text.dialect == Dialect(" ", gap=1):
+            self._refuse_shifted_names()
         self.n_rows = max(self.n_rows, round(n_bytes / text.bytes_per_line))
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
@@ -80,6 +85,15 @@ class Delimited(Grid):
                 rows = list(self._text.dialect.rows(io.StringIO(block.text), line))
                 yield self.batch(self._last_rows(rows, block) if block.is_end else rows, wanted)
             line += n_lines
+
+    def _refuse_shifted_names(self) -> None:
+        """A space in a name and another in a time stamp leave the counts equal."""
+        for name, cell in zip(self.names, self.sample[0], strict=True):
+            if CLOCK.fullmatch(cell) and not _CLOCK_NAME.search(name):
+                raise ValueError(
+                    f"The name {name!r} stands over {cell!r}, so some names seem to hold spaces. "
+                    "Put those in quotes, or number the columns with --no-header."
+                )
 
     def _blocks(self) -> Iterator[_Block]:
         # Each block costs a set-up for every column.

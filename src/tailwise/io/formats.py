@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from tailwise.data.limits import require_memory
@@ -128,12 +129,18 @@ class Parquet:
         self.notes: dict[str, None] = {}
         with self._open() as file:
             self._stored = file.schema_arrow.names
+            described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+            self._periods = {
+                column["field_name"]: column["numpy_type"].removeprefix("period[")[:-1]
+                for column in described
+                if str(column["numpy_type"]).startswith("period[")
+            }
             self.n_rows = file.metadata.num_rows
             if not self.n_rows:
                 raise ValueError("It has no rows of data.")
             top = next(file.iter_batches(max(40, 10_000 // len(self._stored))))
         self.names = distinct_names(self._stored)
-        columns = [map(_text, column.to_pylist()) for column in top.columns]
+        columns = [map(_text, self._column(top, name).to_pylist()) for name in self._stored]
         self.sample = list(map(list, zip(*columns, strict=True)))
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
@@ -143,6 +150,13 @@ class Parquet:
         with self._open() as file:
             size = max(_BATCH_CELLS // len(wanted), 256)
             for rows in file.iter_batches(size, columns=[stored[name] for name in wanted]):
-                table = pa.table({name: rows[stored[name]] for name in wanted})
+                table = pa.table({name: self._column(rows, stored[name]) for name in wanted})
                 yield Batch(table, row + np.arange(len(table)))
                 row += len(table)
+
+    def _column(self, rows: pa.RecordBatch, name: str) -> pa.Array:
+        """A column; pandas stores its periods as counts, which must not pass for measurements."""
+        if name not in self._periods:
+            return rows[name]
+        counts = rows[name].cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        return pa.array(pd.PeriodIndex.from_ordinals(counts, freq=self._periods[name]).start_time)

@@ -77,6 +77,11 @@ class Converter:
         if not times.has_two_readings(cells):
             self._dayfirst = None
         elif self._dayfirst is None:
+            if times.may_be_year_first(cells):
+                raise ValueError(
+                    f"The dates in column {name!r}, such as {cells[0]!r}, could be year first. "
+                    "If so, write the year in full; if not, pass --dayfirst."
+                )
             self._dayfirst = times.is_dayfirst(self.roles.texts(name))
             if self._dayfirst is None:
                 raise ValueError(
@@ -117,6 +122,9 @@ class Converter:
         numbers = [to_number(cell, mark) for cell in distinct.to_pylist()]
         if None in numbers:
             stray = distinct[numbers.index(None)]
-            place = batch.places[pc.index(cells, stray).as_py()]
-            raise ValueError(f"{self._place} {place:,}: {not_a_number(stray.as_py(), name)}")
+            row = pc.index(cells, stray).as_py()
+            hint = " If this row names the columns, pass --header." * (name == "1" and not row)
+            raise ValueError(
+                f"{self._place} {batch.places[row]:,}: {not_a_number(stray.as_py(), name)}{hint}"
+            )
         return pa.array(numbers, pa.float64()).take(pc.index_in(cells, distinct))

@@ -94,8 +94,8 @@ class Grid:
             elif len(cells) < width or any(cells[width:]):
                 raise ValueError(
                     f"{self.place} {number:,} has {len(cells)} cell{'s' * (len(cells) > 1)}, but "
-                    f"the table has {width} column{'s' * (width > 1)}. Correct or remove it; if "
-                    "the cells are parted wrongly, see --delimiter and --decimal."
+                    f"the table has {width} column{'s' * (width > 1)}. Correct or remove it, "
+                    "or see --skip-rows, --delimiter and --decimal."
                 )
             else:
                 yield number, cells[:width]

@@ -38,7 +38,10 @@ def find_header(rows: list[Cells], options: TableOptions) -> Header:
     if options.header:
         candidates = candidates or wide[:1] or [0]
     if options.header is False or not candidates:
-        start = next((i for i, row in enumerate(top) if body.could_be_data(row)), 0)
+        starts = (
+            i for i, row in enumerate(top) if body.could_be_data(row) or all(map(_is_value, row))
+        )
+        start = next(starts, 0)
         return Header([str(j + 1) for j in range(body.width)], None, start)
     position = max(candidates, key=lambda i: body.merit(top[i], i))
     below = rows[position + 1 : position + 1 + _MAX_UNIT_ROWS]

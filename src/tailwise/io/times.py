@@ -138,6 +138,17 @@ def has_two_readings(cells: list[str]) -> bool:
     return any(re.match(_YEAR_LAST, cell) for cell in cells)
 
 
+def may_be_year_first(cells: list[str]) -> bool:
+    """Whether dates such as 24-01-30 change more at their end than at their start."""
+    dates = [date for cell in cells if (date := re.match(_YEAR_LAST, cell))]
+    starts, ends = ({date[part] for date in dates} for part in ("a", "year"))
+    return (
+        len(ends) > len(starts)
+        and all(len(end) == 2 and end <= "31" for end in ends)
+        and max(map(int, starts)) > 12
+    )
+
+
 def has_zone(cells: list[str]) -> bool:
     """Whether the times carry an offset from UTC."""
     return any(map(_ZONE.search, cells[:5]))
@@ -165,6 +176,9 @@ def from_text(cells: pa.Array, dayfirst: bool | None) -> pd.Index:
             iso = century + (r"\3-\2-\1" if dayfirst else r"\3-\1-\2")
             cells = pc.replace_substring_regex(cells, spelled, iso)
     texts = cells.to_pandas()
+    if texts[:1].str.contains("Q").any():
+        for quarter in range(4):
+            texts = texts.str.replace(f"-?Q{quarter + 1}$", f"-{3 * quarter + 1:02}", regex=True)
     dates = pd.Series(pd.NaT, texts.index, "M8[us]")
     texts = texts[texts.str.match(r"(?i).*\d\d.*") & ~texts.str.match(_YEAR_LAST)]
     for spelling in ("ISO8601", None, "mixed"):  # from the fastest to the most lenient
