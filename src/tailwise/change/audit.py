@@ -11,6 +11,7 @@ from tailwise.data.layout import Table
 
 _BLOCKS = 5
 _DRIFT_SHARE = 0.35  # of a sensor's variance, explained by the means of the blocks
+_WANDER_SHARE = 0.02  # the same, beyond three times what the sensor's noise would explain
 _MOST_GAPS = 0.5
 
 
@@ -21,14 +22,13 @@ class Audit(NamedTuple):
     watched: Array
     stuck: Array
     drifting: Array
+    wander: Array  # the variance of a level that moves, but too little to be called drifting
     twins: Array  # an earlier column that says the same, or -1
 
     def table(self, names: pd.Index, n_rows: int, alarm_rate: float) -> pd.DataFrame:
         """The findings in words."""
         found = []
-        for name, (gaps, watched, stuck, drifting, twin) in zip(
-            names, zip(*self, strict=True), strict=True
-        ):
+        for name, gaps, watched, stuck, drifting, wander, twin in zip(names, *self, strict=True):
             if gaps:
                 action = "rows with gaps are not learned from" if watched else "left out"
                 found.append((name, f"gaps in {gaps:,} of {n_rows:,} rows", action))
@@ -36,6 +36,8 @@ class Audit(NamedTuple):
                 found.append((name, "stuck at one value", "any move is abnormal"))
             if drifting:
                 found.append((name, "drifting", "watched by its changes, not its level"))
+            if wander:
+                found.append((name, "wandering", "its level is followed, slowly"))
             if twin >= 0:
                 found.append((name, f"duplicate of {names[twin]}", "their parting is abnormal"))
         if n_rows * alarm_rate < 3:
@@ -52,9 +54,10 @@ def audit(table: Table) -> Audit:
         raise ValueError("Every column of the reference is mostly gaps. Choose another reference.")
     rows = bridged(table.values[:, watched])
     stuck, drifting, twins = np.zeros_like(watched), np.zeros_like(watched), np.full(len(gaps), -1)
-    stuck[watched], drifting[watched] = np.ptp(rows, axis=0) == 0, _drifts(rows)
+    stuck[watched], wander = np.ptp(rows, axis=0) == 0, np.zeros(len(gaps))
+    drifting[watched], wander[watched] = _slow_movement(rows)
     twins[watched] = np.append(np.flatnonzero(watched), -1)[_twins(rows)]
-    return Audit(gaps, watched, stuck, drifting, twins)
+    return Audit(gaps, watched, stuck, drifting, wander, twins)
 
 
 def bridged(rows: Array) -> Array:
@@ -64,29 +67,26 @@ def bridged(rows: Array) -> Array:
     return rows - rows[0].astype(float)
 
 
-def wander(rows: Array) -> Array:
-    """The variance of each column's level, beyond three times what its noise would explain."""
-    blocks = _blocks(bridged(rows))
+def _slow_movement(rows: Array) -> tuple[Array, Array]:
+    """Whether each column drifts and, if not, the variance by which its level wanders."""
+    changes, variances = np.diff(rows, axis=0), rows.var(axis=0)
+    noise = changes.var(axis=0)
+    # Steps from one operating mode to another are neither.
+    creep = np.where(changes**2 < 36 * noise, changes, 0).cumsum(axis=0)
+    blocks, creep = _blocks(rows), _blocks(creep)
+    between = np.minimum(blocks.mean(axis=1).var(axis=0), creep.mean(axis=1).var(axis=0))
+    drifting = (between > _DRIFT_SHARE * variances) & (noise < 1.3 * variances)
     within = blocks - blocks.mean(axis=1, keepdims=True)
     squares = np.einsum("bij,bij->j", within, within)
     phi = np.einsum("bij,bij->j", within[:, 1:], within[:, :-1]) / np.maximum(squares, 1e-300)
     phi = phi.clip(0, 0.98)
     by_noise = squares / (_BLOCKS * blocks.shape[1] ** 2) * (1 + phi) / (1 - phi)
-    return np.maximum(blocks.mean(axis=1).var(axis=0, ddof=1) - 3 * by_noise, 0)
+    wander = between * _BLOCKS / (_BLOCKS - 1) - 3 * by_noise
+    return drifting, np.where(~drifting & (wander > _WANDER_SHARE * variances), wander, 0)
 
 
 def _blocks(rows: Array) -> Array:
     return rows[: len(rows) // _BLOCKS * _BLOCKS].reshape(_BLOCKS, -1, rows.shape[1])
-
-
-def _drifts(rows: Array) -> Array:
-    """Steps from one operating mode to another are no drift, and nor is a short run of noise."""
-    changes = np.diff(rows, axis=0)
-    noise = changes.var(axis=0)
-    creep = np.where(changes**2 < 36 * noise, changes, 0).cumsum(axis=0)
-    shares = (_blocks(series).mean(axis=1).var(axis=0) for series in (rows, creep))
-    variances = rows.var(axis=0)
-    return (np.minimum(*shares) > _DRIFT_SHARE * variances) & (noise < 1.3 * variances)
 
 
 def _twins(rows: Array) -> Array:

@@ -63,7 +63,8 @@ class Cusum(Chart):
     def _fit(self, rows: Array) -> None:
         check_between("run_length", self.run_length, 2)
         check_between("shift", self.shift, 0)
-        self._audit = self._audit._replace(drifting=np.zeros_like(self._audit.drifting))
+        none = np.zeros_like(self._audit.drifting)  # the autoregression takes care of both
+        self._audit = self._audit._replace(drifting=none, wander=none)
         least = np.nanmin(rows, axis=0)
         self._mean = least + np.nanmean(rows - least, axis=0)
         self._weights = _autoregressions(bridged(rows))
@@ -76,7 +77,7 @@ class Cusum(Chart):
         self._patience = int(8 * self._limit / self._shifts.min() ** 2) + 1
 
     def _calibrate(self, residuals: Array) -> None:
-        """Simulate streams without restarts: each one's records give its run length at any limit."""
+        """Simulate streams without restarts, whose records give run lengths at any limit."""
         (count, width), wanted = residuals.shape, min(self.run_length, _LONGEST_SIMULATED)
         length = int(8 * wanted) + 100
 

@@ -71,7 +71,7 @@ class Event:
         )
 
     def joined(self, later: Event) -> Event:
-        """This event, carried on by another."""
+        """The event, carried on by another."""
         worse = later if later.p_value < self.p_value else self
         return replace(
             self,

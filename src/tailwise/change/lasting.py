@@ -5,14 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from tailwise.change.audit import wander
 from tailwise.data.blocks import Array, map_blocks
 from tailwise.detectors.hotelling import Hotelling
 from tailwise.stats.ellipsoid import Ellipsoid
 from tailwise.stats.laws import Law
 
 _KEPT = 0.75  # the share of the average that stays at each row
-_WANDER_ALLOWED = 3  # a level that wandered in the reference will wander farther after it
+_WANDER_ALLOWED = 10  # a level that wandered in the reference will wander farther after it
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,13 @@ class LastingChart:
     law: Law
 
     @classmethod
-    def fit(cls, rows: Array) -> tuple[Self, Array]:
+    def fit(cls, rows: Array, wander: Array) -> tuple[Self, Array]:
         """The chart, and the held-out p-value of each row's average."""
         single = Hotelling(calibration="held_out").fit(rows)
         ellipsoid, farthest = single._ellipsoid, 4 * float(np.nanquantile(single._held_out, 0.99))
         offsets = _offsets(rows, ellipsoid, farthest)
         averaged = Hotelling(calibration="held_out").fit(smoothed(offsets, 0 * offsets[0]))
-        averages, allowance = averaged._ellipsoid, _WANDER_ALLOWED * wander(rows)
+        averages, allowance = averaged._ellipsoid, _WANDER_ALLOWED * wander
         if allowance.any() and averages.is_complete:
             covariance = averages.covariance() + np.diag(allowance)
             averages = Ellipsoid.from_covariance(averages.mean, covariance)

@@ -20,7 +20,8 @@ class Monitor(Chart):
     The detector judges each row, and a second chart judges a moving average of the rows. The score
     is minus the log of the smaller p-value, and its limit comes from held-out stretches of the
     reference. Sensors that drift in the reference are watched through their changes from row to
-    row, which shows a jump in them but not a new level that lasts.
+    row, which shows a jump in them but not a new level that lasts. Those that only wander have
+    their level followed, as long as they stay within three standard deviations of it.
 
     Parameters
     ----------
@@ -69,25 +70,40 @@ class Monitor(Chart):
             raise ValueError(f"detector must be a tailwise detector, not {self.detector!r}.")
         drifting = self._audit.drifting[self._audit.watched]
         self._drifting, self._steady = np.flatnonzero(drifting), np.flatnonzero(~drifting)
-        watched = self._watched(rows, self._fresh_memory())[int(drifting.any()) :]
+        wander = self._audit.wander[self._audit.watched]
+        self._wandering, self._baseline = np.flatnonzero(wander), None
+        self._levels = _opening_levels(rows[:, self._wandering])
+        if len(self._wandering):
+            from tailwise.change.baseline import Baseline  # brings in Numba
+
+            self._baseline = Baseline.of(rows[:, self._wandering], wander[self._wandering])
+        memory = self._fresh_memory()
+        watched = self._watched(rows, memory)[int(drifting.any()) :]
+        self._levels = memory["levels"]  # streams take up where the reference left off
         self.detector_ = clone(self.detector or Hotelling()).fit(watched)
         self._centre, p_values = np.nanmean(watched, axis=0), self.detector_.training_p_values_
         self._lasting = None
         if len(self._steady):
-            self._lasting, lasting = LastingChart.fit(watched[:, self._steady])
+            self._lasting, lasting = LastingChart.fit(
+                watched[:, self._steady], wander[self._steady]
+            )
             p_values = np.minimum(p_values, lasting)
         self._law = least_p_law(_surprise(p_values[~np.isnan(p_values)]))
 
     def _fresh_memory(self) -> dict[str, Array]:
-        return {"average": np.zeros(len(self._steady))}
+        average, levels = np.zeros(len(self._steady)), self._levels.copy()
+        return {"average": average, "levels": levels, "recent": 0 * levels}
 
     def _watched(self, rows: Array, memory: dict[str, Array]) -> Array:
-        """The rows, with each drifting sensor's change in place of its level."""
-        if len(self._drifting) == 0:
-            return rows
-        watched, levels = rows.copy(), rows[:, self._drifting]
-        watched[:, self._drifting] -= np.concatenate([memory.get("last", levels[:1]), levels[:-1]])
-        memory["last"] = levels[-1:].copy()
+        """The rows, with wandering sensors less their level and drifting ones less their last."""
+        watched = rows.copy()
+        if self._baseline is not None:
+            state = memory["levels"], memory["recent"]
+            watched[:, self._wandering] = self._baseline.remove(rows[:, self._wandering], *state)
+        if len(self._drifting):
+            values = rows[:, self._drifting]
+            before = np.concatenate([memory.get("last", values[:1]), values[:-1]])
+            watched[:, self._drifting], memory["last"] = values - before, values[-1:].copy()
         return watched
 
     def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
@@ -111,6 +127,10 @@ class Monitor(Chart):
 
         scores = _surprise(least)
         return Judgement(scores, self._law.sf(scores), causes)
+
+
+def _opening_levels(rows: Array) -> Array:
+    return np.array([column[~np.isnan(column)][: len(rows) // 5].mean() for column in rows.T])
 
 
 def _surprise(p_values: Array) -> Array:

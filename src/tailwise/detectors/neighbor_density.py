@@ -9,6 +9,7 @@ from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.data.checks import check_between, check_count
 from tailwise.data.gaps import complete_rows
 from tailwise.detectors.base import Detector
+from tailwise.metric.lmnn import align
 from tailwise.metric.space import MetricSpace
 
 _REFIT_BELOW = 3000  # with more rows than this, one row hardly sways the metric
@@ -95,7 +96,7 @@ class NeighborDensity(Detector):
         if self.radius is not None:
             check_between("radius", self.radius, 0)
         self.n_neighbors_ = min(self.n_neighbors, max(self.n_samples_ // 3, 1))
-        self._space = MetricSpace.of(rows, self.metric, self.scale)
+        self._space = MetricSpace.of(rows, align(self.metric, self._layout), self.scale)
         self._index = self._space.index(rows)
 
     def _held_out_scores(self, rows: Rows) -> Array:
