@@ -13,10 +13,12 @@ _SLACK = 1e-4  # degrees; single-precision coordinates miss their round values b
 
 def cut_box(
     field: xr.DataArray, lat: Sequence[float] | None, lon: Sequence[float] | None
-) -> xr.DataArray:
+) -> list[xr.DataArray]:
     """The cells from south to north and from west eastward to east, under their own labels.
 
-    On a curved grid, cells that lie outside the box but in its rows and columns become NaN.
+    A box across the file's seam comes as two strips for `join_strips`, as files serve strips much
+    faster than a list of columns. On a curved grid, cells that lie outside the box but in its
+    rows and columns become NaN.
     """
     masks = []
     for kind, ends in (("latitude", lat), ("longitude", lon)):
@@ -39,16 +41,27 @@ def cut_box(
             kept = np.flatnonzero(inside)
             if kind == "longitude" and name in field.dims:
                 kept = kept[offsets[kept].argsort(kind="stable")]
+                if len(runs := np.split(kept, np.flatnonzero(np.diff(kept) != 1) + 1)) == 2:
+                    return [field.isel({name: as_slice(run)}) for run in runs]
             field = field.isel({degrees.dims[0]: as_slice(kept)})
         elif degrees.ndim:
             masks.append(xr.DataArray(inside, dims=degrees.dims))
     if not masks:
-        return field
+        return [field]
     mask = masks[0] & masks[-1]
     if not mask.any():
         raise ValueError("No cell lies within both --lat and --lon. Widen the box.")
     window = {dim: np.flatnonzero(mask.any(set(mask.dims) - {dim})) for dim in mask.dims}
-    return field.isel(window).where(mask.isel(window))
+    return [field.isel(window).where(mask.isel(window))]
+
+
+def join_strips(strips: list[xr.DataArray]) -> xr.DataArray:
+    """The box as one field."""
+    if len(strips) == 1:
+        return strips[0]
+    dim = str(find_coordinate(strips[0], "longitude"))
+    field = xr.concat(strips, dim, coords="minimal", compat="override")
+    return field.chunk({dim: -1}) if field.chunks else field
 
 
 def _offsets(degrees: Array, kind: str, start: float, end: float) -> tuple[Array, float]:

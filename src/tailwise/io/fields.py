@@ -13,7 +13,7 @@ import xarray as xr
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import time_order
 from tailwise.data.limits import require_memory
-from tailwise.io.box import as_slice, cut_box
+from tailwise.io.box import as_slice, cut_box, join_strips
 from tailwise.io.formats import NETCDF
 from tailwise.io.netcdf import open_variable
 from tailwise.io.options import TableOptions, is_fill
@@ -65,14 +65,18 @@ def read_field(
     """
     table = table or TableOptions()
     fill_values = [*table.fill_values, *TableOptions(fill_values=fill_values).fill_values]
-    paths, parts, notes = _expand(path), [], list[str]()
+    paths, boxes, notes = _expand(path), [], list[str]()
     for each in paths:
         part = None if _is_gridded(each) else _stations(each, variable, table, notes)
         with naming_faults(each):
             part = open_variable(Path(each), variable) if part is None else part
-            parts.append(_without_single_levels(cut_box(part, lat, lon), notes))
+            boxes.append(cut_box(part, lat, lon))
     with naming_faults(paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"):
-        field = _in_time_order(_join(_loaded(parts, fill_values)), notes)
+        steps = _steps_per_chunk(boxes)
+        parts = [
+            join_strips([_loaded(strip, fill_values, steps) for strip in box]) for box in boxes
+        ]
+        field = _in_time_order(_without_single_levels(_join(parts), notes), notes)
     if field.name is not None and variable is None:
         notes.insert(0, f"Read the variable {field.name!r}.")
     if len(paths) > 1:
@@ -117,26 +121,26 @@ def _without_single_levels(field: xr.DataArray, notes: list[str]) -> xr.DataArra
     return field.squeeze(single)
 
 
-def _loaded(parts: list[xr.DataArray], fill_values: list[float]) -> list[xr.DataArray]:
-    """The parts as floats with time first: in memory, or in chunks if they are large."""
-    n_bytes = sum(part.size * _float_type(part.dtype).itemsize for part in parts)
-    lazy = n_bytes > _LAZY_BYTES and importlib.util.find_spec("dask") is not None
-    if not lazy:
-        remedy = "Choose a box with --lat and --lon, or pip install 'tailwise[dask]'."
-        require_memory(2 * n_bytes, "The field", remedy)
-    loaded = []
-    for part in parts:
-        if lazy:
-            dtype = _float_type(part.dtype)
-            steps = max(1, _CHUNK_BYTES * part.sizes["time"] // (part.size * dtype.itemsize))
-            part = part.chunk(dict.fromkeys(part.dims, -1) | {"time": steps})
-            data = part.data.map_blocks(_cleaned, fill_values, dtype=dtype)
-        else:
-            with np.errstate(invalid="ignore"):  # signalling NaNs
-                data = _cleaned(part.values, fill_values)
-        coords = {name: coordinate.variable.compute() for name, coordinate in part.coords.items()}
-        loaded.append(part.copy(deep=False, data=data).assign_coords(coords).transpose("time", ...))
-    return loaded
+def _steps_per_chunk(boxes: list[list[xr.DataArray]]) -> int | None:
+    """How many time steps go in a chunk, or None if the field is to be held in memory."""
+    n_bytes = sum(strip.size * _float_type(strip.dtype).itemsize for box in boxes for strip in box)
+    if n_bytes > _LAZY_BYTES and importlib.util.find_spec("dask"):
+        return max(1, _CHUNK_BYTES * sum(box[0].sizes["time"] for box in boxes) // n_bytes)
+    remedy = "Choose a box with --lat and --lon, or pip install 'tailwise[dask]'."
+    require_memory(2 * n_bytes, "The field", remedy)
+    return None
+
+
+def _loaded(part: xr.DataArray, fill_values: list[float], steps: int | None) -> xr.DataArray:
+    """The part as floats with time first, in memory or in chunks."""
+    if steps:
+        part = part.chunk(dict.fromkeys(part.dims, -1) | {"time": steps})
+        data = part.data.map_blocks(_cleaned, fill_values, dtype=_float_type(part.dtype))
+    else:
+        with np.errstate(invalid="ignore"):  # signalling NaNs
+            data = _cleaned(part.values, fill_values)
+    coords = {name: coordinate.variable.compute() for name, coordinate in part.coords.items()}
+    return part.copy(deep=False, data=data).assign_coords(coords).transpose("time", ...)
 
 
 def _float_type(dtype: np.dtype) -> np.dtype:
