@@ -56,6 +56,20 @@ def test_dated_rows_are_tested_in_time_order(rng):
     pd.testing.assert_frame_equal(shuffled.summary(), ordered.summary(), rtol=1e-3)
 
 
+@pytest.mark.parametrize("width", [1, 4])
+def test_a_lone_event_is_never_established(rng, width):
+    for rows in (rng.standard_normal((300, width)), np.zeros((300, width))):
+        rows[7, 0] = 60
+        assert tw.MCF().fit(rows).summary().loc[1, "status"] != "established"
+
+
+def test_the_shortest_records_are_summarised_or_refused(rng):
+    for count, width in [(10, 1), (10, 7), (11, 1), (13, 30)]:
+        assert tw.MCF().fit(rng.gamma(1, size=(count, width))).summary().notna().all(axis=None)
+    with pytest.raises(ValueError, match="at least 10"):
+        tw.MCF().fit(rng.random((9, 2))).test()
+
+
 def test_the_second_axis_is_a_saddle(rng):
     sample = Sample(rng.standard_normal((5000, 3)) * [3, 2, 1])
     assert list(diagnostics.saddles(sample, 0.1 * np.eye(2, 3))) == [False, True]

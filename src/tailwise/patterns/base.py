@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.data.blocks import Array
+from tailwise.data.blocks import Array, Rows
 from tailwise.data.calendar import is_dated
 from tailwise.data.checks import check_choice, require_rows
 from tailwise.data.gaps import count_missing
@@ -83,12 +83,11 @@ class PatternModel(TransformerMixin, BaseEstimator):
         self.n_samples_, self.n_skipped_ = len(self._kept), count - len(self._kept)
         self.n_masked_ = int((~self._varies).sum())
         self.n_gaps_ = int((self.n_samples_ - columns.counts[self._varies]).sum())
-        return self._fitted_rows(table, has_gaps=bool(columns.counts.min() < count))
+        return Centred.surveyed(self._fitted_rows(table), columns, self._weights)
 
-    def _fitted_rows(self, table: Table, has_gaps: bool = True) -> Centred:
+    def _fitted_rows(self, table: Table) -> Rows:
         in_place = np.array_equal(self._kept, np.arange(table.values.shape[0]))
-        values = table.values if in_place else table.values[self._kept]
-        return Centred(values, self.mean_, self._weights, has_gaps)
+        return table.values if in_place else table.values[self._kept]
 
     def _adopt(self, maps: Array) -> None:
         """Take the patterns, as rows in the data's units."""

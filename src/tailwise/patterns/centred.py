@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tailwise.data.blocks import Array, Rows
+from tailwise.data.survey import Survey
 from tailwise.data.tiles import fold_tiles
 
 
@@ -18,6 +19,15 @@ class Centred:
     mean: Array
     weights: Array
     has_gaps: bool = True
+    mean_is_small: bool = False  # so that it can come off a product instead of off each tile
+
+    @classmethod
+    def surveyed(cls, values: Rows, columns: Survey, weights: Array) -> Centred:
+        """With the short cuts that a survey of the columns shows to be safe."""
+        has_gaps = bool(columns.counts.min() < values.shape[0])
+        slack = 1e3 if values.dtype == float else 1
+        small = np.abs(columns.means) <= slack * (columns.highs - columns.lows)
+        return cls(values, columns.means, weights, has_gaps, not has_gaps and bool(small.all()))
 
     def tile(self, raw: Array, columns: slice) -> Array:
         """A tile of `values`, centred but not weighted, in its own precision."""
@@ -29,13 +39,20 @@ class Centred:
     def project(self, directions: Array) -> Array:
         """The weighted samples along each column of `directions`."""
         loadings = (directions * self.weights[:, None]).astype(self.values.dtype, copy=False)
-        return fold_tiles(lambda raw, _, at: self.tile(raw, at) @ loadings[at], self.values, 1)
+        sums = fold_tiles(lambda raw, _, at: self._factor(raw, at) @ loadings[at], self.values, 1)
+        if self.mean_is_small:
+            sums -= self.mean @ loadings
+        return sums
 
     def combine(self, shares: Array) -> Array:
         """For each column of `shares`, that mix of the samples: cells by mixes, not weighted."""
-        sizes = np.linalg.norm(shares, axis=0)
-        unit = (shares / sizes).astype(self.values.dtype)
-        mixes = fold_tiles(lambda raw, rows, at: self.tile(raw, at).T @ unit[rows], self.values, 0)
+        sizes = np.sqrt(np.einsum("ij,ij->j", shares, shares))
+        unit = (shares / sizes).astype(self.values.dtype, copy=False)
+        mixes = fold_tiles(
+            lambda raw, rows, at: self._factor(raw, at).T @ unit[rows], self.values, 0
+        )
+        if self.mean_is_small:
+            mixes -= np.outer(self.mean.astype(unit.dtype), unit.sum(axis=0))
         mixes *= sizes
         return mixes
 
@@ -64,3 +81,6 @@ class Centred:
     def known_share(self, importance: Array) -> Array:
         """For each sample, the sum of each column of `importance` over the cells that it has."""
         return fold_tiles(lambda raw, _, at: ~np.isnan(raw) @ importance[at], self.values, 1)
+
+    def _factor(self, raw: Array, columns: slice) -> Array:
+        return raw if self.mean_is_small else self.tile(raw, columns)

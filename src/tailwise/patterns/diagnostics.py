@@ -10,7 +10,7 @@ from tailwise.patterns.sample import Sample
 from tailwise.stats.dependence import cluster_peaks, memory_length, variance_inflation
 
 _PARTS = 5
-_HEAVY_LEVEL = 0.01
+_HEAVY_LEVEL = 0.025
 
 
 def saddles(sample: Sample, points: Array) -> Array:
@@ -32,7 +32,7 @@ def turns(sample: Sample, points: Array) -> Array:
     """The degrees by which each maximum turns without its heaviest row."""
     heaviest = (points @ sample.rows.T).argmax(axis=1)
     barred = np.column_stack([heaviest, heaviest + 1])
-    return degrees_between(points, sample.climb(points, tolerance=1e-4, barred=barred))
+    return degrees_between(points, _climb_without(sample, points, barred, tolerance=1e-4))
 
 
 def dominated(sample: Sample, points: Array) -> Array:
@@ -56,7 +56,7 @@ def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Arra
         threshold = float(np.quantile(index, 1 - share))
         excesses = index[cluster_peaks(index, threshold, memory)] - threshold
         if len(excesses) < 2:
-            return False
+            return len(excesses) == 1  # a lone event among ties
         null = inequality(rng.standard_exponential((2000, len(excesses))))
         return bool(np.mean(null >= inequality(excesses)) < _HEAVY_LEVEL / len(points))
 
@@ -115,6 +115,12 @@ def _stability(sample: Sample, points: Array) -> Array:
     edges = np.linspace(0, len(sample.rows), _PARTS + 1).astype(int)
     barred = np.tile(np.column_stack([edges[:-1], edges[1:]]), (len(points), 1))
     starts = np.repeat(points, _PARTS, axis=0)
-    size = sample.effective_size and sample.effective_size * (1 - 1 / _PARTS)
-    ends = Sample(sample.rows, size).climb(starts, tolerance=1e-3, max_steps=100, barred=barred)
+    ends = _climb_without(sample, starts, barred, tolerance=1e-3)
     return np.vecdot(unit(starts), unit(ends)).reshape(-1, _PARTS).min(axis=1)
+
+
+def _climb_without(sample: Sample, starts: Array, barred: Array, tolerance: float) -> Array:
+    """Ascend without a span of rows each, and with fewer effective rows in proportion."""
+    left = 1 - np.diff(barred).max() / len(sample.rows)
+    smaller = Sample(sample.rows, sample.effective_size and sample.effective_size * left)
+    return smaller.climb(starts, tolerance=tolerance, max_steps=200, barred=barred)

@@ -58,7 +58,7 @@ class EOF(PatternModel):
         space = Space.of(data, self.random_state, self.n_modes)
         scores = _refined(space, data, self.n_modes)
         squares = np.einsum("ij,ij->j", scores, scores)
-        maps = data.combine(scores / np.sqrt(squares * (self.n_samples_ - 1))).T
+        maps = (data.combine(scores) / np.sqrt(squares * (self.n_samples_ - 1))).T
         signs = reproducible_signs(maps * self._weights)
         self._adopt(maps * signs[:, None])
         self._scores = scores[:, :2] * signs[:2]

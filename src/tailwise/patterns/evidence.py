@@ -66,7 +66,8 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
     rows = (rows - rows.mean(axis=0)).astype(np.float32)
     size = sample.effective_size
     search = _Search(size, None if size else float(lengths(points)[0] * scale))
-    block = max(4 * memory_length(rows[:, :3]), 1)
+    memory = memory_length(rows[:, :3])
+    block = max(4 * memory, 1)
 
     with progress("Testing against surrogates", 3 * n_surrogates) as advance:
 
@@ -78,7 +79,9 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
         tail = null(search.longest_tail, surrogates.phase_randomised(rows, rng))
         direction_p = 0.0
         if rows.shape[1] > 1:
-            direction_p = null(search.farthest_reach, surrogates.rotated(rows, block, rng)).p_value
+            # This statistic feels each cut more, so its blocks are longer where there is room.
+            longer = int(np.clip(len(rows) // 5, block, max(10 * memory, 1)))
+            direction_p = null(search.farthest_reach, surrogates.rotated(rows, longer, rng)).p_value
 
     # Either of two tests can establish a pattern, so each gets half the level.
     directions = unit(points)[:, :_AXES]
@@ -136,7 +139,8 @@ class _Search:
         return self.tails(rows, self._ends(rows, 3, 6)).max()
 
     def farthest_reach(self, rows: Array) -> float:
-        return self.sample(rows).tilted_means(self._ends(rows, 1, 3)).max()
+        """Times the spread of PC1, since one long tail alone lowers the tilted mean."""
+        return self.sample(rows).tilted_means(self._ends(rows, 1, 3)).max() * rows[:, 0].std()
 
     def tails(self, rows: Array, points: Array) -> Array:
         """Each tilted mean over a Gaussian's, which is the radius times the variance."""

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.data.checks import check_between, check_count
+from tailwise.data.checks import check_between, check_count, require_rows
 from tailwise.patterns import diagnostics
 from tailwise.patterns.ascent import curvatures, lengths, stationary_point
 from tailwise.patterns.base import PatternModel
+from tailwise.patterns.centred import Centred
 from tailwise.patterns.eof import reproducible_signs
 from tailwise.patterns.evidence import Evidence, weigh
 from tailwise.patterns.search import Settings, find_maxima, sample_shares
+
+_LEAST_TO_TEST = 10
 
 
 class MCF(PatternModel):
@@ -95,6 +98,7 @@ class MCF(PatternModel):
         """
         check_is_fitted(self, "directions_")
         check_count("n_surrogates", n_surrogates, 49)
+        require_rows(self.n_samples_, _LEAST_TO_TEST, "MCF.test")
         rng = np.random.default_rng(self.random_state)
         return weigh(self._sample, self._points, n_surrogates, rng)
 
@@ -152,7 +156,7 @@ class MCF(PatternModel):
         table = self._layout.match(X, "MCF")
         if table.values.shape[0] != self.n_samples_ + self.n_skipped_:
             raise ValueError("Pass the data that the model was fitted to.")
-        data = self._fitted_rows(table)
+        data = Centred(self._fitted_rows(table), self.mean_, self._weights)
         found, points = [], []
         for place, start in enumerate(self._sample.starts(1.0, n_axes, 0)):
             if (direction := stationary_point(self._sample, start, radius)) is not None:

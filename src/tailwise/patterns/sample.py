@@ -85,11 +85,11 @@ class Sample:
     def _step(self, points: Array, barred: Array) -> Array:
         radii = lengths(points)
         heights = (points / radii[:, None]) @ self.rows.T
-        absent = [(row, slice(*span)) for row, span in enumerate(barred) if len(span)]
+        absent = [(row, slice(*span)) for row, span in enumerate(barred.tolist()) if span]
         for place in absent:
             heights[place] = heights[place[0]].min()
-        tops = heights.max(axis=1)
-        heights -= tops[:, None]
+        heights -= (tops := heights.max(axis=1))[:, None]
+        tops = np.abs(tops)  # below zero if every row above the mean is barred
 
         def tilt(radii: Array) -> Array:
             weights = np.exp(np.maximum(heights * radii[:, None], -40))  # no slow subnormals
@@ -104,7 +104,11 @@ class Sample:
             weights = tilt(radii)
             if np.abs(radii / previous - 1).max() < 0.1:
                 break
-        return unit(weights @ self.rows) * radii[:, None]
+        pulls = weights @ self.rows / weights.sum(axis=1, keepdims=True)
+        for row, span in absent:  # the rest have a mean of their own, and may all be alike
+            pulls[row] += self.rows[span].sum(axis=0) / (len(self.rows) - span.stop + span.start)
+            pulls[row] += 1e-9 * tops[row] * unit(points[row])
+        return unit(pulls) * radii[:, None]
 
     def _radius_factors(self, weights: Array, heights: Array, radii: Array) -> Array:
         """A Newton step to the effective size. log(N / ESS) grows almost as a power of r."""

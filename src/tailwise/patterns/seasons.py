@@ -57,7 +57,7 @@ def has_seasonal_cycle(field: Any) -> bool:
     if not _spans_two_years(table.labels):
         return False
     columns, design = survey(table), _cycle(table.labels)
-    data = Centred(table.values, columns.means, columns.varies.astype(float))
+    data = Centred.surveyed(table.values, columns, columns.varies.astype(float))
     basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
     basis = basis[:, sizes > 1e-8 * sizes[0]]
     explained = np.sum(data.combine(basis).astype(float) ** 2)
@@ -88,17 +88,18 @@ def _without(field: Any, table: Table, terms: list[Array]) -> Any:
     """`field` less its least-squares fit to `terms`, in the same container."""
     values, design, columns = table.values, np.column_stack(terms), survey(table)
     # A constant cell, such as land, must come out as exactly zero.
-    level = np.where(columns.varies, columns.means, columns.lows).astype(values.dtype)
-    coefficients = (_regress(values, design, columns) * columns.varies).astype(values.dtype)
-    design = design.astype(values.dtype)
+    level = np.where(columns.varies, columns.means, columns.lows)
+    slopes = _regress(values, design, columns) * columns.varies
+    coefficients = -np.vstack([slopes, level], dtype=values.dtype)
+    design = np.column_stack([design, np.ones(len(design))]).astype(values.dtype)
     if is_lazy(values):
         import dask.array as da
 
         design = da.from_array(design, (values.chunks[0], -1))
         coefficients = da.from_array(coefficients, (-1, values.chunks[1]))
     with np.errstate(invalid="ignore"):  # some files hold signalling NaNs
-        rest = values - level
-        rest -= design.dot(coefficients)
+        rest = design.dot(coefficients)
+        rest += values
     if (grid := table.layout.grid) is not None:
         ordered = field.transpose(grid.sample_dim, ...)
         return ordered.copy(data=rest.reshape(ordered.shape)).transpose(*field.dims).drop_encoding()
@@ -110,7 +111,7 @@ def _without(field: Any, table: Table, terms: list[Array]) -> Any:
 def _regress(values: Rows, design: Array, columns: Survey) -> Array:
     """Terms by cells: each centred cell's coefficients, from the samples that it has."""
     count, size = design.shape
-    products = Centred(values, columns.means, np.ones(values.shape[1])).combine(design).T
+    products = Centred.surveyed(values, columns, np.ones(values.shape[1])).combine(design).T
     coefficients = np.linalg.pinv(design.T @ design, hermitian=True) @ products
     gappy = np.flatnonzero(columns.varies & (columns.counts < count))
     pairs = (design[:, :, None] * design[:, None, :]).reshape(count, -1)

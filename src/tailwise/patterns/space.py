@@ -35,7 +35,9 @@ class Space:
             products = data.cross_products(axis=int(wide))
             squares, vectors = _leading(products, n_axes)
             scores = vectors * np.sqrt(squares) if wide else data.project(vectors)
-            return cls(scores.astype(float), None, float(np.trace(products, dtype=float)))
+            return cls(
+                scores.astype(float, copy=False), None, float(np.trace(products, dtype=float))
+            )
         size = int(np.clip(_BASIS_CELLS // max(count, width), 12, 64))
         size = min(count, width, max(size, (n_axes or 0) + 10) if count * width > 2**22 else width)
         shares = np.random.default_rng(random_state).standard_normal((count, size))

@@ -32,12 +32,15 @@ def rotated(rows: Array, block: int, rng: np.random.Generator) -> Iterator[Array
     block = max(block, count // 200)
     n_blocks = -(-count // block)
     blocks = np.pad(rows, ((0, n_blocks * block - count), (0, 0))).reshape(n_blocks, block, width)
+    total = np.vdot(rows, rows)
     pool = stats.ortho_group.rvs(width, 4 * n_blocks, rng).astype(rows.dtype)
     while True:
         turns = pool[rng.choice(len(pool), n_blocks, replace=False)]
         turns *= rng.choice(np.array([-1, 1], rows.dtype), (n_blocks, width, 1))
         surrogate = _centred((blocks @ turns).reshape(-1, width)[:count])
-        yield surrogate @ np.linalg.eigh(surrogate.T @ surrogate)[1][:, ::-1]
+        squares, axes = np.linalg.eigh(surrogate.T @ surrogate)
+        # Centring a second time took away some variance, which the data still has.
+        yield surrogate @ axes[:, ::-1] * np.sqrt(total / squares.sum())
 
 
 def _blocks(count: int, length: int, rng: np.random.Generator) -> Array:
