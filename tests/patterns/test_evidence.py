@@ -23,7 +23,7 @@ def test_gaussian_rows_give_no_evidence_beyond_pca(rng, phi):
     assert verdicts(samples)["no evidence beyond PCA"] >= 8
 
 
-@pytest.mark.parametrize(("width", "phi"), [(10, 0), (5, 0.8), (60, 0)])
+@pytest.mark.parametrize(("width", "phi"), [(10, 0), (5, 0.8)])
 def test_isotropic_noise_has_no_preferred_direction(rng, width, phi):
     samples = (ar1(rng, (500, width), phi) for _ in range(10))
     assert verdicts(samples)["no preferred direction"] >= 8

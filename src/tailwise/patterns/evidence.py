@@ -25,7 +25,8 @@ _ADVICE = {
     "no preferred direction": "Noise that is alike in all directions would give such patterns. "
     "Do not interpret them.",
     "tails too heavy": "Single events hold the patterns, so the cumulant function may not "
-    "exist. Take the square root of the data (--transform sqrt), or a logarithm, and fit again.",
+    "exist. Take the square root of the data (--transform sqrt), or a logarithm, and fit again. "
+    "If the tails are light and the cells are noisy, lower the tolerance instead.",
 }
 
 
