@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -34,6 +34,8 @@ class Scan:
     ----------
     score, p_value, alarm : ndarray
         One entry a row. A row that cannot be judged has a NaN score and p-value, and no alarm.
+    blame : ndarray
+        For an alarm, the position of the column most to blame; otherwise -1.
     index : Index
         The rows' labels, or their numbers in the stream.
     threshold : float
@@ -43,6 +45,7 @@ class Scan:
     score: Array
     p_value: Array
     alarm: Array
+    blame: Array
     threshold: float
     _labels: pd.Index | range = field(repr=False)
     _events: list[Event] = field(repr=False)
@@ -143,11 +146,17 @@ class Chart(BaseEstimator):
         """Judge rows in time order, as a stream of their own. No row is judged by a later one."""
         return self._run(self._match(X), Stream(self._fresh_memory()))
 
-    def update(self, rows: Any) -> Scan:
-        """Carry on the chart's own stream by one row or many, with the values that `scan` gives."""
+    def update(self, rows: Any, labels: Any = None) -> Scan:
+        """Carry on the chart's own stream by one row or many, with the values that `scan` gives.
+
+        `labels` gives the rows of a plain array their times, for the events.
+        """
         if np.ndim(rows) == 0 or (np.ndim(rows) == 1 and self.n_features_in_ > 1):
             rows = rows.to_frame().T if isinstance(rows, pd.Series) else np.atleast_2d(rows)
-        return self._run(self._match(rows), self._stream)
+        table = self._match(rows)
+        if labels is not None:
+            table = replace(table, labels=np.asarray(labels, object))
+        return self._run(table, self._stream)
 
     def _match(self, X: Any) -> Table:
         if not hasattr(self, "_stream"):
@@ -158,7 +167,7 @@ class Chart(BaseEstimator):
         count, threshold = table.values.shape[0], self.threshold_
         numbers = range(stream.n_rows, stream.n_rows + count)
         labels = numbers if table.labels is None else table.labels
-        scores, p_values = np.empty(count), np.empty(count)
+        scores, p_values, blame = np.empty(count), np.empty(count), np.full(count, -1, np.int32)
         found = [] if stream.event is None else [stream.event]
         for span, rows in _batches(table):
             scores[span], p_values[span], causes = self._judge(rows, stream.memory)
@@ -166,12 +175,15 @@ class Chart(BaseEstimator):
                 at = places + span.start
                 named = at + numbers.start if table.labels is None else table.labels[at]
                 alarms = Alarms(at + numbers.start, named, p_values[at], *causes(places))
+                blame[at] = np.flatnonzero(self._audit.watched)[np.abs(alarms.blame).argmax(axis=1)]
                 last = found.pop() if found else None
                 found += events.merge(last, alarms, self._patience, self._one_way)
         stream.n_rows += count
         still_open = found and stream.n_rows - found[-1].last_row <= self._patience + 1
         stream.event = found[-1] if still_open else None
-        return Scan(scores, p_values, scores > threshold, threshold, labels, found, self._names)
+        return Scan(
+            scores, p_values, scores > threshold, blame, threshold, labels, found, self._names
+        )
 
 
 def _batches(table: Table) -> Iterator[tuple[slice, Array]]:

@@ -1,1 +1,42 @@
-"""The command line: arguments and printing."""
+"""The command line: arguments and printing.
+
+Commands import the numeric stack only when they run, so that help comes at once.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import tailwise
+from tailwise.cli import changes, compare, demo, detect, fit, output, patterns, tail, watch
+
+app = App(
+    name="tailwise",
+    help="Anomalies, changes and extremes in multivariate data, with a false-alarm rate that holds.",
+    version=tailwise.__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), consume_multiple=True),
+    result_action="return_value",
+)
+for rank, module in enumerate([demo, detect, fit, watch, changes, compare, patterns, tail]):
+    app.command(module.run, name=module.__name__.rpartition(".")[2], sort_key=rank)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 when done, 1 for --fail-on-alarm, and 2 for bad input."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    output.invocation.set(arguments)
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # the reader has seen enough; Python must not try to flush again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except (CycloptsError, ValueError, OSError, MemoryError) as error:
+        print("tailwise:", *str(error).split() or ["Out of memory."], file=sys.stderr)
+        return 2

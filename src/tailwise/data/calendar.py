@@ -12,7 +12,7 @@ _DAYS_A_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366}
 
 def is_dated(index: pd.Index | None) -> bool:
     """Whether the labels are dates: pandas's, or a climate model's."""
-    return hasattr(index, "dayofyear")
+    return hasattr(index, "day_of_year")
 
 
 def decimal_years(dates: Any) -> Array:
@@ -23,7 +23,7 @@ def decimal_years(dates: Any) -> Array:
     seconds = (
         3600 * np.asarray(dates.hour) + 60 * np.asarray(dates.minute) + np.asarray(dates.second)
     )
-    return years + (np.asarray(dates.dayofyear) - 1 + seconds / 86400) / (length or 365 + leap)
+    return years + (np.asarray(dates.day_of_year) - 1 + seconds / 86400) / (length or 365 + leap)
 
 
 def time_order(times: pd.Index) -> Array:

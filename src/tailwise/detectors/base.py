@@ -174,6 +174,10 @@ class Detector(OutlierMixin, BaseEstimator):
         """For each row, the chance that a normal row would score higher."""
         return self._map(lambda block: self._law.sf(self._score_block(block)), X)
 
+    def p_values_of(self, scores: Any) -> Array:
+        """The p-values of scores that are already at hand."""
+        return map_blocks(lambda block: self._law.sf(block[:, 0]), np.reshape(scores, (-1, 1)))
+
     def score_samples(self, X: Any) -> Array:
         """Minus `anomaly_score`, since scikit-learn scores normal rows higher."""
         return -self.anomaly_score(X)

@@ -32,7 +32,7 @@ class Roles:
     def __init__(self, source: Source, options: TableOptions) -> None:
         self._source, self._options = source, options
         names, self.notes = source.names, list[str]()
-        asked = [find_column(name, names, "--columns") for name in options.columns or ()]
+        asked = [find_column(name, names, "--columns") for name in _parted(options.columns, names)]
         self.labels = options.labels and find_column(options.labels, names, "--labels")
         time = options.time and find_column(options.time, names, "--time")
         ignored = self._ignored()
@@ -77,7 +77,7 @@ class Roles:
     def _ignored(self) -> list[str]:
         """A name that this file lacks is let pass, unless it looks like a slip of the pen."""
         names, ignored = self._source.names, []
-        for name in self._options.ignore:
+        for name in _parted(self._options.ignore, names):
             if match_column(name, names) or difflib.get_close_matches(name, names, cutoff=0.8):
                 ignored.append(find_column(name, names, "--ignore"))
             else:
@@ -186,3 +186,9 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     """Names for a message."""
     more = f" and {len(names) - most:,} more" * (len(names) > most)
     return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
+def _parted(given: Sequence[str] | None, names: Sequence[str]) -> list[str]:
+    """Names may be typed as "a,b", unless that is itself a column's name."""
+    lists = ([name] if name in names else name.split(",") for name in given or ())
+    return [name for parts in lists for name in parts if name]

@@ -3,7 +3,8 @@
 A Matplotlib figure may stand in for the axes. Only when given neither is pyplot used.
 """
 
+from tailwise.plot.control import control_chart, segments
 from tailwise.plot.extremes import cloud, indices, path, return_levels
 from tailwise.plot.panels import patterns
 
-__all__ = ["cloud", "indices", "path", "patterns", "return_levels"]
+__all__ = ["cloud", "control_chart", "indices", "path", "patterns", "return_levels", "segments"]

@@ -1,0 +1,46 @@
+"""``tailwise changes``."""
+
+from typing import Literal
+
+import tailwise as tw
+from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading, Source
+from tailwise.cli.output import check_outputs, emit
+
+
+def run(
+    data: Source,
+    /,
+    *,
+    model: Literal["trend", "mean", "meanvar"] = "trend",
+    alpha: float = 0.05,
+    penalty: float | None = None,
+    min_size: int = 5,
+    reading: Reading = DEFAULT_READING,
+    output: Output = DEFAULT_OUTPUT,
+) -> None:
+    """Find when the behaviour of a series changed, and what moved.
+
+    Parameters
+    ----------
+    data
+        A table whose rows run in time.
+    model
+        What is steady between changes: a straight line, the mean, or the mean and variance.
+    alpha
+        The chance of finding any change in a series that has none.
+    penalty
+        Charge this much of the plain cost for each change, in place of --alpha.
+    min_size
+        The fewest rows between changes.
+    """
+    check_outputs([output.report], [data])
+    from tailwise.report.change import describe_segments
+
+    frame, name, notes = reading.read(data)
+    if not frame.index.is_monotonic_increasing:
+        frame = frame.sort_index(kind="stable")
+        notes.append("Put the rows in time order.")
+    segmenter = tw.Segmenter(model, alpha, penalty, min_size).fit(frame)
+    findings = describe_segments(segmenter, frame, name)
+    findings.notes, findings.settings = notes, segmenter.get_params()
+    emit(findings, output)

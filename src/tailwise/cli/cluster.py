@@ -1,0 +1,34 @@
+"""Using a Dask cluster that the user already has."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+
+@contextlib.contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """Yield a client, through which Dask collections then compute; None without an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from dask.distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs Dask: install tailwise with its dask extra.") from None
+    with Client(address, timeout=10) as client:
+        yield client
+
+
+def ordered_map(function: Callable[[Any], Any], items: Iterable[Any], client: Any) -> Iterator[Any]:
+    """``map(function, items)``, on the cluster if there is one, with few items in flight."""
+    if client is None:
+        yield from map(function, items)
+        return
+    running: collections.deque[Any] = collections.deque()
+    most = 2 * max(sum(client.nthreads().values()), 1)
+    for item in items:
+        running.append(client.submit(function, item, pure=False))
+        if len(running) > most:
+            yield running.popleft().result()
+    yield from (future.result() for future in running)

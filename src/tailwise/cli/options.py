@@ -1,0 +1,112 @@
+"""Options that several commands share."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tailwise.io.tables import TableFile, TableOptions
+
+Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # "-" is standard input
+Method = Literal[
+    "auto", "hotelling", "neighbors", "mixture", "directional", "mcf", "neighbor-odds", "bayes-odds"
+]
+
+
+@Parameter(name="*", group="Reading tables")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a table.
+
+    Parameters
+    ----------
+    columns
+        Use only these columns. Without a header they are called 1, 2 and so on.
+    ignore
+        Leave these columns out.
+    time
+        The time column, if it is not the one that is found.
+    sheet
+        A workbook's sheet, by name or by number from 1.
+    fill_values
+        Numbers that stand for no value, such as --fill=-999.
+    missing
+        Words that stand for no value, besides the usual ones.
+    dayfirst
+        Whether 01/02/2024 is in February.
+    decimal
+        The decimal mark.
+    delimiter
+        The character between cells, or "tab".
+    header
+        Whether a row names the columns.
+    skip_rows
+        Lines to pass over before the table.
+    transpose
+        The file has a row for each variable.
+    """
+
+    columns: list[str] | None = None
+    ignore: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    time: str | None = None
+    sheet: str | None = None
+    fill_values: Annotated[list[float], Parameter(name="--fill", show_default=False)] = field(
+        default_factory=list
+    )
+    missing: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
+    dayfirst: Annotated[bool | None, Parameter(negative="--no-dayfirst")] = None
+    decimal: Literal[".", ","] | None = None
+    delimiter: str | None = None
+    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
+    skip_rows: int = 0
+    transpose: bool = False
+
+    def table_options(self, **changes: Any) -> "TableOptions":
+        """For the readers."""
+        from tailwise.io.options import TableOptions
+
+        return TableOptions(**asdict(self) | changes)
+
+    def open(self, path: Path, **changes: Any) -> "TableFile":
+        """A table, not yet read."""
+        from tailwise.io.tables import open_table
+
+        return open_table(str(path), self.table_options(**changes))
+
+    def read(self, path: Path) -> tuple["pd.DataFrame", str, list[str]]:
+        """A whole table, its name, and what was read."""
+        file = self.open(path)
+        frame = file.read()
+        return frame, file.name, read_notes(file, len(frame))
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """Where the findings go.
+
+    Parameters
+    ----------
+    json
+        Print JSON in place of the verdict.
+    report
+        Write one self-contained HTML page as well.
+    """
+
+    json: bool = False
+    report: Path | None = None
+
+
+def read_notes(file: "TableFile", n_rows: int) -> list[str]:
+    """What was read from a table, set aside and skipped."""
+    from tailwise.report.findings import counted
+
+    size = f"{counted(n_rows, 'row')} of {counted(len(file.columns), 'column')}"
+    return [" ".join([f"Read {size} from {file.name}.", *file.notes])]
+
+
+DEFAULT_READING, DEFAULT_OUTPUT = Reading(), Output()

@@ -1,0 +1,39 @@
+"""Handing findings to the user."""
+
+from __future__ import annotations
+
+import glob
+import shlex
+from collections.abc import Iterable
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tailwise.cli.options import Output
+from tailwise.io.atomic import check_output, replacing
+
+if TYPE_CHECKING:
+    from tailwise.report.findings import Findings
+
+invocation: ContextVar[list[str]] = ContextVar("invocation")
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Before any work: each output can be written, and is neither an input nor another output."""
+    given = [path.expanduser() for path in inputs if path]
+    taken = given + [Path(match) for path in given for match in glob.glob(str(path))]  # noqa: PTH207
+    for path in filter(None, outputs):
+        check_output(path, taken)
+        taken.append(path)
+
+
+def emit(findings: Findings, output: Output) -> None:
+    """Write the report, if one was asked for, and print the verdict."""
+    if output.report:
+        from tailwise.report.page import render
+
+        page = render(findings, shlex.join(["tailwise", *invocation.get()]))
+        with replacing(output.report) as draft:
+            draft.write_text(page, encoding="utf-8")
+        findings.notes.append(f"Wrote {output.report}.")
+    print(findings.as_json() if output.json else findings.as_text())

@@ -1,0 +1,84 @@
+"""Fitted objects in files: one zip of JSON and NumPy arrays, with no pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+from tailwise.data.limits import require_memory
+from tailwise.io.atomic import replacing
+from tailwise.io.state import decode, encode, is_known
+
+FORMAT_VERSION = 1
+_MANIFEST = "tailwise.json"
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+)
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted object, with a monitor's running state. The file is whole or not there.
+
+    Neighbour methods, `AutoDetector`, `MCF` and `Segmenter` carry rows of their data.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> path = getfixture("tmp_path") / "plant.tw"
+    >>> tw.save(tw.Hotelling(alpha=0.05).fit(np.random.default_rng(0).normal(size=(50, 2))), path)
+    >>> tw.load(path)
+    Hotelling(alpha=0.05)
+    """
+    if not is_known(model):
+        raise ValueError(f"Only tailwise's own objects can be saved, not a {type(model).__name__}.")
+    arrays: list[Array] = []
+    manifest = {"format_version": FORMAT_VERSION, "model": encode(model, arrays)}
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` wrote. No code from the file is run.
+
+    Examples
+    --------
+    >>> import tailwise as tw
+    >>> path = getfixture("tmp_path") / "family.tw"
+    >>> tw.save(tw.families.Gamma(2, [0.5, 4]), path)
+    >>> tw.load(path).mean
+    array([2.5, 6. ])
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+            require_memory(size, f"Loading {path}", "Use a larger machine.")
+            manifest = json.loads(archive.read(_MANIFEST))
+            version = manifest["format_version"]
+            if version == FORMAT_VERSION:
+                return decode(manifest["model"], lambda number: _read_array(archive, number))
+    except OSError as error:
+        raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (*_DAMAGE, MemoryError) as error:
+        raise ValueError(f"{path} is not a tailwise model, or is damaged ({error}).") from error
+    raise ValueError(
+        f"{path} has format version {version}, and this tailwise reads version {FORMAT_VERSION}. "
+        "Upgrade tailwise."
+    )
+
+
+def _read_array(archive: zipfile.ZipFile, number: int) -> Array:
+    with archive.open(f"{number}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)

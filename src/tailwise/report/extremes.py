@@ -1,0 +1,143 @@
+"""The findings of `tailwise patterns` and `tailwise tail`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import tailwise as tw
+from tailwise.report.findings import Findings, Picture, counted, word
+from tailwise.stats.tails import Tail
+
+_TAIL_VERDICTS = {
+    "bounded": "The tail is bounded",
+    "unbounded": "The tail is heavy, with no upper bound",
+    "undecided": "The data does not show whether the tail is bounded",
+    "too few events": "There are too few events to say whether the tail is bounded",
+}
+_DRAWN = 4
+_SHOWN = [
+    "mode",
+    "status",
+    "peak",
+    "strongest",
+    "angle_to_pc1",
+    "stability",
+    "effective_events",
+    "tail",
+]
+
+
+def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int) -> Findings:
+    """`sign` is -1 where the series was negated to fit its lower tail."""
+    facts = _tail_facts(tail)
+    levels = sign * tail.summary(None if periods is None else np.array(periods))
+    levels[["low", "high"]] = np.sort(levels[["low", "high"]])
+    low, high = facts["shape_interval"]
+    verdict = [
+        f"{_TAIL_VERDICTS[tail.verdict].replace('upper', 'upper' if sign > 0 else 'lower')}: its shape is {tail.shape:.2f} "
+        f"(95% interval {low:.2f} to {high:.2f}), from {counted(len(tail.events), 'event')}."
+    ]
+    if len(levels):
+        period, (level, low, high) = levels.index[0], levels.iloc[0]
+        verdict.append(
+            f"Once in {period:,g} {tail.period_unit} it {'passes' if sign > 0 else 'falls below'} "
+            f"{word(level)} (95% interval {word(low)} to {word(high)})."
+        )
+    facts |= {key: sign * facts[key] for key in ("threshold", "location", "bound")}
+    facts["return_levels"] = levels.rename_axis("period").reset_index()
+    if tail.verdict == "bounded":
+        verdict.append(f"It is estimated to end at {word(facts['bound'])}.")
+    caption = f"Return levels{'' if sign > 0 else ' of the negated series'}, with 95% intervals."
+    picture = Picture(caption, (6.5, 3.6), lambda figure: tw.plot.return_levels(tail, figure))
+    tables = {"Return levels": levels.reset_index()}
+    return Findings(f"The tail of {name}", verdict, facts, tables, [picture])
+
+
+def describe_patterns(model: Any, evidence: Any, index: Any, name: str) -> Findings:
+    """Of a fitted `MCF`, with its test and its index series."""
+    summary = model.summary(evidence)
+    peaks, tails = list(map(_peak, model.patterns())), [_fit_tail(s) for s in index.T]
+    summary["peak"] = [", ".join(f"{k} {word(v)}" for k, v in peak.items()) for peak in peaks]
+    summary["tail"] = [tail.verdict if tail else "too few events" for tail in tails]
+    summary = summary.reset_index()
+    established = summary[summary["status"] == "established"]
+    headline = f"{counted(len(established), 'pattern')} of extremes beyond PCA"
+    verdict = [
+        f"{headline if evidence.verdict == 'beyond PCA' else 'No pattern is established: ' + evidence.verdict}.",
+        evidence.advice,
+        f"Asymmetry p = {evidence.asymmetry_p:.2g}; non-Gaussian tails p = {evidence.tail_p:.2g}; "
+        f"any preferred direction p = {evidence.direction_p:.2g}.",
+    ]
+    facts = {
+        "evidence": evidence.verdict,
+        **{key: getattr(evidence, key) for key in ("asymmetry_p", "tail_p", "direction_p")},
+        "n_samples": model.n_samples_,
+        "n_patterns": len(summary),
+        "patterns": summary.assign(peak=peaks, tail=[t and _tail_facts(t) for t in tails]),
+    }
+    tables = {"Maxima of the cumulant function": summary[_SHOWN].round(2)}
+    pictures = _pattern_pictures(model, index, tails[:_DRAWN])
+    return Findings(f"Patterns of extremes in {name}", verdict, facts, tables, pictures)
+
+
+def _pattern_pictures(model: Any, index: Any, tails: list[Tail | None]) -> list[Picture]:
+    def geometry(figure: Any) -> None:
+        left, right = figure.subplots(1, 2)
+        tw.plot.cloud(model, left)
+        tw.plot.path(model, right)
+
+    def levels(mode: int, tail: Tail, figure: Any) -> None:
+        tw.plot.return_levels(tail, figure).set_ylabel(f"Index {mode}")
+
+    height = 2.2 * (2 + (len(tails) > 2))
+    return [
+        Picture(
+            "The patterns, beside the leading EOF.",
+            (9, height),
+            lambda f: tw.plot.patterns(model, f),
+        ),
+        Picture(
+            "How far each sample reaches along each pattern.",
+            (9, 2.8),
+            lambda f: tw.plot.indices(index[:, :_DRAWN], f),
+        ),
+        Picture(
+            "The samples in the plane of PC1 and PC2, and each pattern's path from PC1.",
+            (9, 3.4),
+            geometry,
+        ),
+        *(
+            Picture(
+                f"Return levels of index {mode}, with 95% intervals.",
+                (6, 2.8),
+                partial(levels, mode, tail),
+            )
+            for mode, tail in enumerate(tails, 1)
+            if tail
+        ),
+    ]
+
+
+def _peak(pattern: Any) -> dict[str, Any]:
+    """The coordinates of the cell where a pattern is strongest."""
+    cell = pattern[np.unravel_index(np.nanargmax(np.abs(pattern.values)), pattern.shape)]
+    named = {name: cell[name].item() for name in pattern.coords if pattern[name].ndim}
+    return named | {"value": float(f"{float(cell):.3g}")}
+
+
+def _fit_tail(series: Any) -> Tail | None:
+    try:
+        return tw.fit_tail(series)
+    except ValueError:  # too short a record: the patterns still stand
+        return None
+
+
+def _tail_facts(tail: Tail) -> dict[str, Any]:
+    names = ("model", "shape", "scale", "location", "threshold", "period_unit")
+    return {name: getattr(tail, name) for name in names} | {
+        "tail": tail.verdict,
+        "n_events": len(tail.events),
+        "shape_interval": tail.shape_interval(),
+        "bound": tail.upper_bound if tail.verdict == "bounded" else np.nan,
+    }
