@@ -1,5 +1,6 @@
 """Cutting a series into segments of steady level, spread or trend."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -72,23 +73,15 @@ class Segmenter(BaseEstimator):
             check_between("penalty", self.penalty, 0)
         table = in_time_order(flatten(X, vector=True), "Segmenter")
         require_memory(20 * table.values.nbytes, "Segmenter", "Use fewer rows or columns.")
-        gaps = np.isnan(table.values)
-        usable = np.flatnonzero(~gaps.all(axis=1))
-        require_rows(len(usable), max(self.min_size, 3), "Segmenter")
-        self._values, self._index = table.values.copy(), table.index
-        self._layout, self._model, self._min_size = table.layout, MODELS[self.model], self.min_size
+        self._values, self._index, self._layout = table.values.copy(), table.index, table.layout
+        self._model, self._min_size = MODELS[self.model], int(self.min_size)
         self.n_features_in_ = table.layout.n_columns
-        if self.penalty is not None and self._model == MEAN and self.n_features_in_ == 1:
-            values = self._values[usable, 0]
-            values -= values.mean()
-            changes = usable[best_level_changes(values, float(self.penalty), int(self.min_size))]
-        elif self.penalty is not None:
-            changes = self._exact_changes(usable, float(self.penalty))
-        elif (problem := self._problem()[0]).columns and len(problem.edges) > 2 * self.min_size:
-            changes = choose(problem, self.alpha).changes
+        usable = _usable_rows(self._values)
+        require_rows(len(usable), max(self.min_size, 3), "Segmenter")
+        if self.penalty is not None:
+            self.change_points_ = self._exact_changes(usable, float(self.penalty))
         else:
-            changes = usable[:0]
-        self.change_points_ = changes
+            self.change_points_ = choose(self._problem()[0], self.alpha)
         return self
 
     def fit_predict(self, X: Any, y: None = None) -> Array:
@@ -124,28 +117,47 @@ class Segmenter(BaseEstimator):
         return pd.DataFrame(values, self._index, self._layout.columns())
 
     def _pieces(self) -> Pieces:
-        known = (np.flatnonzero(~np.isnan(values)) for values in self._values.T)
-        columns = [Column(rows, self._values[rows, i], 0.0) for i, rows in enumerate(known)]
+        columns = [Column(*cells) for cells in _known_cells(self._values)]
         return Pieces.of(columns, self.change_points_, self._model)
 
     def _problem(self) -> tuple[Problem, Array]:
         """The columns that vary, centred and scaled, and which they are."""
         varying = np.fmax.reduce(self._values) > np.fmin.reduce(self._values)
-        columns = []
-        for values in self._values.T[varying]:
-            rows = np.flatnonzero(~np.isnan(values))
-            columns.append(Column.of(rows, values[rows]))
-        usable = np.flatnonzero(~np.isnan(self._values).all(axis=1))
-        return Problem(columns, self._edges(usable), self._model, self._min_size), varying
-
-    def _edges(self, usable: Array) -> Array:
-        return np.concatenate([[0], usable[1:], [len(self._values)]])
+        columns = [Column.of(*cells) for cells in _known_cells(self._values[:, varying])]
+        edges = _edges(_usable_rows(self._values), len(self._values))
+        return Problem(columns, edges, self._model, self._min_size), varying
 
     def _exact_changes(self, usable: Array, penalty: float) -> Array:
-        values = self._values - np.nan_to_num(self._values[usable[0]])
-        values -= np.nansum(values, axis=0) / np.maximum((values == values).sum(axis=0), 1)
+        values = self._values - _centres(self._values)
+        if self._model == MEAN and values.shape[1] == 1:
+            known = values[:, 0] if len(usable) == len(values) else values[usable, 0]
+            return usable[best_level_changes(known, penalty, self._min_size)]
         floor = np.zeros(values.shape[1])
         if self._model == MEANVAR:
             floor = np.maximum(1e-12 * np.nansum(values**2, axis=0) / len(values), 1e-300)
-        cost, edges = Cost.of(self._model, values, floor), self._edges(usable)
+        cost, edges = Cost.of(self._model, values, floor), _edges(usable, len(values))
         return best_changes(cost, edges, np.arange(len(edges)), penalty, self._min_size)
+
+
+def _usable_rows(values: Array) -> Array:
+    gaps = np.isnan(values)
+    return np.flatnonzero(~gaps.all(axis=1)) if gaps.any() else np.arange(len(values))
+
+
+def _edges(usable: Array, count: int) -> Array:
+    """Where a segment may begin or end. Empty rows go with the segment before them."""
+    return np.concatenate([[0], usable[1:], [count]])
+
+
+def _known_cells(values: Array) -> Iterator[tuple[Array, Array]]:
+    for column in values.T:
+        rows = np.flatnonzero(~np.isnan(column))
+        yield rows, column[rows]
+
+
+def _centres(values: Array) -> Array:
+    """A value near the middle of each column, and exactly that of a constant one."""
+    sample = values[:: -(-len(values) // 100)]
+    if np.isnan(sample).any():
+        return pd.DataFrame(values).median().to_numpy()
+    return np.sort(sample, axis=0)[len(sample) // 2]

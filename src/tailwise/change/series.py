@@ -4,11 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
+from tailwise.data.blocks import Array
 from tailwise.data.calendar import is_dated, time_order
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Table
 from tailwise.data.limits import gather
+
+_FAR = 6.0  # mean absolute deviations, which Gaussian noise all but never reaches
 
 
 def in_time_order(table: Table, owner: str) -> Table:
@@ -20,3 +24,12 @@ def in_time_order(table: Table, owner: str) -> Table:
         return table
     order = time_order(labels)
     return replace(table, values=table.values[order], labels=labels[order])
+
+
+def tamed(values: Array, shortest: int) -> Array:
+    """Pull in the values that stray far from a running median. A run of `shortest` is kept."""
+    middle = ndimage.median_filter(values, 2 * shortest - 1, mode="mirror")
+    strays, limit = values - middle, np.inf
+    for _ in range(3):  # each round frees the limit further from the strays' own pull
+        limit = _FAR * np.minimum(np.abs(strays), limit).mean()
+    return middle + strays.clip(-limit, limit)

@@ -1,23 +1,25 @@
 """Changes of shape or frequency."""
 
-import itertools
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from scipy import ndimage
 from sklearn.base import BaseEstimator
 
-from tailwise.change.series import in_time_order
+from tailwise.change.series import in_time_order, tamed
 from tailwise.change.spectrum import longest_period, spectrum_scores
+from tailwise.change.steady import continued
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_count, require_rows
 from tailwise.data.layout import flatten
-from tailwise.patterns.surrogates import phase_randomised
-from tailwise.stats.calibration import empirical_law
 
 _LEAST_WINDOW = 8
 _USUAL_WINDOW = 32
-_LEAST_BLOCKS = 400  # of surrogate scores behind a threshold
+_SIDE = 6  # windows that show what a regime is like
+_N_BLOCKS = 300  # of simulated scores behind a limit
+_TAIL, _SHAPE = 0.15, -0.15
+_PATIENCE = 3  # peaks that fail in a row before the search ends
 _NEGLIGIBLE = 1e-3  # a share of energy that clean, steady signals reach through their phase alone
 _MOST_MISSING = 0.2
 
@@ -45,7 +47,8 @@ class SubspaceChange(BaseEstimator):
         The first row of each new regime, to within about half a window.
     window_ : int
     threshold_ : float
-        The score that a stationary series of this length and spectrum passes with chance `alpha`.
+        Each peak has its own limit, set by the regimes beside it. This is the lowest limit that a
+        change passed or, if there is none, the limit of the highest peak.
 
     Examples
     --------
@@ -72,22 +75,18 @@ class SubspaceChange(BaseEstimator):
         """Choose the window, calibrate the threshold and find the changes."""
         check_between("alpha", self.alpha, 0, 1)
         series, missing, self.window_ = self._read(x, self.window)
-        scores, reach = self._scores(series, missing, self.window_), 2 * self.window_
-        self.threshold_ = self._limit(series, len(series))
-        peaks = scores * (scores == ndimage.maximum_filter1d(scores, 2 * reach + 1))
-        changes, stretches = [], [(0, len(series))]
-        while stretches:
-            start, stop = stretches.pop()
-            if stop - start <= 2 * reach:
-                continue
-            peak = start + reach + int(peaks[start + reach : stop - reach].argmax())
-            # A noisy regime scores higher throughout, so a peak must also stand out in its own.
-            if peaks[peak] > self.threshold_ and (
-                not changes or peaks[peak] > self._limit(series[start:stop], len(series))
-            ):
-                changes.append(peak)
-                stretches += [(start, peak), (peak, stop)]
-        self.change_points_ = np.array(sorted(changes), np.int64)
+        scores = self._scores(series, missing, self.window_)
+        passed, failures = {}, 0
+        for row, height in _peaks(scores, self.window_):
+            limit = self._limit(series, row)
+            failures = 0 if height > limit else failures + 1
+            if failures == _PATIENCE:
+                break
+            if not failures:
+                passed[row] = limit
+        self.change_points_ = np.array(sorted(passed), np.int64)
+        highest = max(scores.argmax(), 2 * self.window_)
+        self.threshold_ = min(passed.values() or [self._limit(series, highest)])
         return self
 
     def fit_predict(self, x: Any, y: None = None) -> Array:
@@ -107,7 +106,9 @@ class SubspaceChange(BaseEstimator):
         rows = np.flatnonzero(~missing)
         advice = "It takes four windows of rows."
         require_rows(len(rows), 4 * (window or least), "SubspaceChange", advice)
-        series = np.interp(np.arange(len(values)), rows, values[rows, 0] - values[rows[0], 0])
+        series = np.interp(
+            np.arange(len(values)), rows, tamed(values[rows, 0] - values[rows[0], 0], 5)
+        )
         series /= np.abs(series).max() or 1
         if window is None:
             wanted = max(round(2 * longest_period(series)), _USUAL_WINDOW)
@@ -122,20 +123,32 @@ class SubspaceChange(BaseEstimator):
             scores[ndimage.maximum_filter1d(sparse, 4 * window)] = 0
         return scores
 
-    def _limit(self, series: Array, n_rows: int) -> float:
-        """The score that `n_rows` rows with this spectrum pass with chance `alpha`."""
-        block = 2 * self.window_
-        # Without its end-to-end slope, the series wraps round with no jump.
-        series = series - np.linspace(series[0], series[-1], len(series))
-        n_blocks = max(n_rows / block - 2, 1)
-        surrogates = phase_randomised(series[:, None], np.random.default_rng(0))
-        wanted = -(-max(_LEAST_BLOCKS, 3 * int(n_blocks)) * block // len(series))
-        peaks, ordered = [], np.sort(series)
-        for surrogate in itertools.islice(surrogates, wanted):
-            surrogate[surrogate[:, 0].argsort(), 0] = ordered  # the same outliers and skew
-            wrapped = np.append(surrogate, surrogate[: 2 * block])
-            rows, scores = spectrum_scores(wrapped, self.window_, self.rank)
-            firsts = np.searchsorted(rows, np.arange(rows[0], rows[-1] - block // 2, block))
-            peaks.append(np.maximum.reduceat(scores, firsts))
-        law = empirical_law(np.concatenate(peaks) + 1e-12, shape=-0.1)
-        return max(float(law.isf(1 - (1 - self.alpha) ** (1 / n_blocks))), _NEGLIGIBLE)
+    def _limit(self, series: Array, row: int) -> float:
+        """The score that a series passes with chance `alpha` if it is all like one side of `row`."""
+        block, near, far = 2 * self.window_, self.window_ // 2, _SIDE * self.window_
+        chance = 1 - (1 - self.alpha) ** (1 / max(len(series) / block - 2, 1))
+        rng, limit = np.random.default_rng(0), _NEGLIGIBLE
+        for side in (series[max(row - far, 0) : row - near], series[row + near : row + far]):
+            steady = continued(side, _N_BLOCKS * block, rng)
+            rows, scores = spectrum_scores(steady, self.window_, self.rank)
+            peaks = np.maximum.reduceat(scores, np.flatnonzero(np.diff(rows // block)))
+            base = np.quantile(peaks, 1 - _TAIL)
+            excess = np.maximum(peaks - base, 0).mean() / _TAIL
+            # A generalised Pareto tail, which is short because the score is bounded.
+            rise = ((_TAIL / chance) ** _SHAPE - 1) * (1 - _SHAPE) / _SHAPE
+            limit = max(limit, base + excess * rise)
+        return float(limit)
+
+
+def _peaks(scores: Array, window: int) -> Iterator[tuple[int, float]]:
+    """The middle and height of each peak, from the one that stands out most from its ground."""
+    reach = 5 * window // 2  # a jump of phase peaks twice, a window to either side
+    tops = np.flatnonzero(scores == ndimage.maximum_filter1d(scores, 2 * reach + 1))
+    tops = tops[scores[tops] > _NEGLIGIBLE]
+    tops = tops[np.diff(tops, prepend=-reach - 1) > reach]
+    lows = ndimage.minimum_filter1d(np.where(scores > 0, scores, 1), 2 * window)
+    grounds = np.maximum(lows[tops - window], lows[tops + window - 1])
+    for top in tops[np.argsort(grounds / scores[tops])]:
+        rows = np.arange(max(top - reach, 0), min(top + reach, len(scores)))
+        weights = (scores[rows] - 0.7 * scores[top]).clip(0)
+        yield round(np.average(rows, weights=weights)), scores[top]

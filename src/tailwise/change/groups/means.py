@@ -3,12 +3,13 @@
 import numpy as np
 from scipy import fft, linalg, special
 
-from tailwise.change.groups.memory import correlation_times
+from tailwise.change.groups.memory import correlation_times, redundancy
 from tailwise.data.blocks import Array
 
 _MOST_DIMENSIONS = 2000
 _RIDGE = 1e-13  # on columns of unit variance: what differs without varying is not divided by 0
-K = dict(band=2.0, least=3, wide=0.75)  # noqa: C408
+_BAND = 3  # correlation times of rows for each cosine term
+_LEAST_TERMS = 3
 
 
 def compare_means(groups: list[Array]) -> tuple[float, float, Array]:
@@ -38,10 +39,11 @@ def _replicates(residuals: list[Array]) -> list[Array]:
         if times.max() == 1:
             terms = rows[1:] - rows[0] / (1 + np.sqrt(count))
         else:
-            kept = min(max(int(count / times.max() / K["band"]), K["least"]), count - 1)
+            kept = min(max(int(count / times.max() / _BAND), _LEAST_TERMS), count - 1)
             halves = np.sin(np.pi / 2 * np.arange(1, kept + 1) / count)[:, None]
             terms = fft.dct(rows, norm="ortho", axis=0)[1 : kept + 1]
-            terms *= np.sqrt(1 + (times**2 - 1) * halves**2)
+            lifts = np.maximum(times, np.median(times)) ** 2 - 1  # a low time may be chance
+            terms *= np.sqrt(1 + lifts * halves**2)
         replicates.append(terms / np.sqrt(count))
     return replicates
 
@@ -57,7 +59,10 @@ def _jointly(means: Array, residuals: list[Array]) -> tuple[float, float, Array]
     replicates = _replicates([rows @ axes for rows in residuals])
     contrasts, width = linalg.helmert(len(means)), axes.shape[1]
     size = len(contrasts) * width
-    if width > K["wide"] * sum(map(len, replicates)):
+    counts, sizes = np.array([list(map(len, groups)) for groups in (replicates, residuals)])
+    # The law below needs more terms a column the less the groups are alike and independent.
+    needed = min(sizes.max() / sizes.min(), 3) if (counts == sizes - 1).all() else 3
+    if counts.min() < needed * width:
         return None
     covariances = [rows.T @ rows / len(rows) for rows in replicates]
     parts = list(zip(contrasts.T, covariances, replicates, strict=True))
@@ -69,12 +74,10 @@ def _jointly(means: Array, residuals: list[Array]) -> tuple[float, float, Array]
         share = np.einsum("a,aibj,b->ij", signs, precision, signs) @ covariance
         doubt += (np.sum(share * share.T) + np.trace(share) ** 2) / len(rows)
     freedom = size * (size + 1) / doubt
-    if size > K["wide"] * freedom + 1:
-        return None
     differences = contrasts @ means @ axes
     pull = np.einsum("aibj,bj->ai", precision, differences)
     statistic = float(np.sum(pull * differences))
-    spare = freedom - size + 1
+    spare = max(freedom - size + 1, 1)
     p_value = special.fdtrc(size, spare, statistic * spare / (size * freedom))
     # A column's part is the fall of the statistic when that column alone is free to differ.
     pulls = axes @ pull.T
@@ -93,15 +96,7 @@ def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Arra
     ratio = wald / (n_groups - 1) / (1 + 2 * (n_groups - 2) * doubt)
     chances = special.fdtrc(n_groups - 1, 1 / (3 * doubt), ratio)
     parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
-    scale, width = _redundancy(residuals), means.shape[1]
+    scale, width = redundancy(residuals), means.shape[1]
     summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
     # The sum sees many small differences, and the least chance a single large one.
     return float(parts.sum()), min(2 * summed, 2 * width * chances.min(), 1), parts
-
-
-def _redundancy(residuals: list[Array]) -> float:
-    """The mean over columns of the sum of their squared correlations, less what chance gives."""
-    rows = np.vstack([rows[:: -(-len(rows) // 500)] for rows in residuals])
-    rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
-    count, width = len(rows) - len(residuals), rows.shape[1]
-    return max(np.sum((rows @ rows.T) ** 2) / width - (width - 1) / count, 1)

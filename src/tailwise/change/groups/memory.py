@@ -1,4 +1,4 @@
-"""How many rows of a group are worth one independent row."""
+"""How far the rows of groups repeat each other, and how far their columns do."""
 
 import numpy as np
 from scipy import special
@@ -8,7 +8,6 @@ from tailwise.stats.dependence import autocorrelation
 
 _LONGEST_SAMPLE = 20_000
 _DOUBT = 0.02  # the chance of each test below taking independent rows for dependent ones
-K = dict(bias=2.0)  # noqa: C408
 
 
 def correlation_times(groups: list[Array]) -> list[Array]:
@@ -18,19 +17,23 @@ def correlation_times(groups: list[Array]) -> list[Array]:
     counts = np.array([len(sample) for sample in samples])[:, None]
     evidence = (np.array([each[1] for each in correlations]) + 1 / counts) * np.sqrt(counts)
     pooled = evidence.sum(axis=0) / np.sqrt(len(groups))
-    rank = np.linalg.norm(_correlation_sample(samples))  # related columns repeat their evidence
-    if max(evidence.max(), pooled.max()) < -special.ndtri(
-        _DOUBT / (evidence.size + pooled.size)
-    ) and pooled.sum() / rank < -special.ndtri(_DOUBT):
-        return [np.ones(group.shape[1]) for group in groups]
+    width = len(pooled)
+    overall = pooled.sum() / np.sqrt(width * redundancy([s - s.mean(axis=0) for s in samples]))
+    strongest = max(evidence.max(), pooled.max())
+    chances = special.ndtr(-strongest) * (evidence.size + width), special.ndtr(-overall)
+    if min(chances) > _DOUBT:
+        return [np.ones(width) for _ in groups]
     return [_time(each, count) for each, count in zip(correlations, counts[:, 0], strict=True)]
 
 
-def _correlation_sample(samples: list[Array]) -> Array:
-    """A matrix with the Frobenius norm of the squared correlations' sum's root."""
-    rows = np.vstack([sample[:500] - sample[:500].mean(axis=0) for sample in samples])
-    rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
-    return (rows.T @ rows if rows.shape[1] < len(rows) else rows @ rows.T) + 1e-300
+def redundancy(residuals: list[Array]) -> float:
+    """How many columns say what one says: its summed squared correlations, less chance's share."""
+    rows = np.vstack(residuals)
+    rows = rows[:: -(-len(rows) // 1000)]
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
+    count, width = max(len(rows) - len(residuals), 1), rows.shape[1]
+    gram = rows.T @ rows if width < len(rows) else rows @ rows.T
+    return max(np.sum(gram**2) / width - (width - 1) / count, 1)
 
 
 def _time(correlations: Array, count: int) -> Array:
@@ -38,5 +41,5 @@ def _time(correlations: Array, count: int) -> Array:
     phi = np.minimum(correlations[1] + (1 + 3 * correlations[1]) / count, 1 - 1 / count)
     pairs = correlations[: len(correlations) // 2 * 2].reshape(-1, 2, len(phi)).sum(axis=1)
     summed = 2 * np.minimum.accumulate(pairs.clip(0)).sum(axis=0) - 1
-    summed *= 1 + K["bias"] * summed / count  # removing the mean hides some of the memory
+    summed *= 1 + 2 * summed / count  # removing the mean hides some of the memory
     return np.maximum((1 + phi) / (1 - phi), summed).clip(1, count)

@@ -12,7 +12,7 @@ _RIDGE = 1e-2  # times the mean variance of a kernel
 _N_PERMUTATIONS = 999
 _LEAST_BLOCKS, _ENOUGH_BLOCKS, _MOST_BLOCKS = 4, 200, 1000
 _SAMPLE = 2000
-K = dict(block=3.0)  # noqa: C408
+_BLOCK = 4  # correlation times
 
 
 class _Kernels:
@@ -98,7 +98,7 @@ def _blocks(groups: list[Array]) -> tuple[list[Array], Array]:
         correlation_times([form(group[:, :64]) for group in groups]) for form in (np.array, np.abs)
     ]
     memory = np.max(times) - 1 / np.max(times)
-    wanted = max(K["block"] * memory, smallest / _ENOUGH_BLOCKS)
+    wanted = max(_BLOCK * memory, smallest / _ENOUGH_BLOCKS)
     length = max(min(round(wanted), smallest // _LEAST_BLOCKS), 1)
     gap = min(round(memory), length // 2)
     blocks, owners = [], []

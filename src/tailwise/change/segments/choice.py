@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import special
 
 from tailwise.change.segments.costs import MEANVAR, TREND, Cost
 from tailwise.change.segments.fit import Column, Fit, fit_column, pieces, whiten
-from tailwise.change.segments.penalty import column_weights, scan_penalty
+from tailwise.change.segments.penalty import Penalty, column_weights
 from tailwise.change.segments.screen import promising_ranks
 from tailwise.change.segments.search import best_changes
+from tailwise.change.series import tamed
 from tailwise.data.blocks import Array
 
-SCREENED_FROM = 2000
+_SCREENED_FROM = 2000
 _PENALTY_STEPS = (0.5, 1.0, 2.0, 4.0)
-_FAR = 6.0  # mean absolute deviations, which Gaussian noise all but never reaches
 _NO_CHANGE = np.empty(0, np.int64)
 
 
@@ -62,29 +62,32 @@ class Problem(NamedTuple):
     def search(self, cost: Cost, penalties: list[float]) -> list[Array]:
         """The best changes under each penalty; in a long series, among the promising rows."""
         ranks = np.arange(len(self.edges))
-        if len(ranks) > max(SCREENED_FROM, 4 * self.min_size):
+        if len(ranks) > max(_SCREENED_FROM, 4 * self.min_size):
             ranks = promising_ranks(cost, self.edges, min(penalties), self.min_size)
         return [best_changes(cost, self.edges[ranks], ranks, p, self.min_size) for p in penalties]
 
 
-def choose(problem: Problem, alpha: float) -> Candidate:
+def choose(problem: Problem, alpha: float) -> Array:
     """The changes of best penalised likelihood, which are none with chance 1 - alpha in noise."""
-    if problem.model != MEANVAR:
-        problem = problem._replace(columns=[_tamed(c, problem.min_size) for c in problem.columns])
     count = len(problem.edges) - 1
+    if not problem.columns or count < 2 * problem.min_size:
+        return _NO_CHANGE.copy()
+    if problem.model != MEANVAR:
+        columns = [c._replace(values=tamed(c.values, problem.min_size)) for c in problem.columns]
+        problem = problem._replace(columns=columns)
     weights = column_weights(problem.matrix([column.values for column in problem.columns]))
     unchanged = problem.fit(_NO_CHANGE)
     phi = np.array([fit.phi for fit in unchanged.fits])
-    penalty = scan_penalty(alpha, problem.model, count, problem.min_size, phi, weights)
+    penalty = Penalty.at_level(alpha, problem.model, count, problem.min_size, phi, weights)
     best = _climb(problem, unchanged, penalty)
     if len(best.changes) and not all(_looks_gaussian(fit.innovations) for fit in best.fits):
-        penalty = scan_penalty(alpha, problem.model, count, problem.min_size, 0 * phi, weights)
-        if not _ranks_change(problem, best, penalty):
-            return unchanged
-    return best
+        penalty = Penalty.at_level(alpha, problem.model, count, problem.min_size, 0 * phi, weights)
+        if not _ranks_change(problem, best, penalty.each):
+            return _NO_CHANGE.copy()
+    return best.changes.copy()
 
 
-def _climb(problem: Problem, unchanged: Candidate, penalty: float) -> Candidate:
+def _climb(problem: Problem, unchanged: Candidate, penalty: Penalty) -> Candidate:
     """Search under the noise of the last fit, and refit, for as long as the likelihood rises.
 
     Changes that are not yet fitted pass for memory of the noise, and hide. So a second climb starts
@@ -92,14 +95,14 @@ def _climb(problem: Problem, unchanged: Candidate, penalty: float) -> Candidate:
     """
 
     def score(candidate: Candidate) -> float:
-        return sum(fit.deviance for fit in candidate.fits) + penalty * len(candidate.changes)
+        return sum(fit.deviance for fit in candidate.fits) + penalty.of(len(candidate.changes))
 
     best, seen = unchanged, {_NO_CHANGE.tobytes()}
     length = int(np.clip(np.sqrt(len(problem.edges)), 6, 100))
     for current in (unchanged, problem.fit(problem.edges[length:-length:length])):
         reached = np.inf
         for _ in range(5):
-            penalties = [penalty * step for step in _PENALTY_STEPS]
+            penalties = [penalty.each * step for step in _PENALTY_STEPS]
             found = {c.tobytes(): c for c in problem.search(problem.cost(current.fits), penalties)}
             fresh = [changes for key, changes in found.items() if key not in seen]
             seen.update(found)
@@ -111,16 +114,6 @@ def _climb(problem: Problem, unchanged: Candidate, penalty: float) -> Candidate:
                 break
             reached = score(current)
     return best
-
-
-def _tamed(column: Column, min_size: int) -> Column:
-    """Pull in the values that stray far from a running median, which keeps every segment."""
-    middle = ndimage.median_filter(column.values, 2 * min_size - 1, mode="mirror")
-    strays = column.values - middle
-    limit = np.inf
-    for _ in range(3):  # each round frees the limit further from the strays' own pull
-        limit = _FAR * np.minimum(np.abs(strays), limit).mean()
-    return column._replace(values=middle + strays.clip(-limit, limit))
 
 
 def _looks_gaussian(innovations: Array) -> bool:

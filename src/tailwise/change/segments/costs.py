@@ -62,15 +62,20 @@ def _accumulate(values: Array, sums: Array, clock: Array) -> None:
 @kernel
 def fill_costs(cost: Cost, starts: Array, stops: Array, first: int, last: int, out: Array) -> None:
     """Set ``out[i]`` to the cost of rows ``starts[i]:stops[i]``, for i from `first` to `last`."""
+    if cost.sums.shape[1] > 1:
+        _fill_any(cost, starts, stops, first, last, out)
+        return
+    for i in range(first, last):  # a plain mean without gaps
+        start, stop, explained = np.uint64(starts[i]), np.uint64(stops[i]), 0.0
+        for column in range(cost.sums.shape[2]):
+            explained += (cost.sums[stop, 0, column] - cost.sums[start, 0, column]) ** 2
+        out[i] = -explained / max(stops[i] - starts[i], 1)
+
+
+@kernel
+def _fill_any(cost: Cost, starts: Array, stops: Array, first: int, last: int, out: Array) -> None:
     model, sums, clock, values, phis, floor = cost
     width = sums.shape[2]
-    if sums.shape[1] == 1:  # a plain mean without gaps, which fits in vector registers
-        for i in range(first, last):
-            start, stop, explained = np.uint64(starts[i]), np.uint64(stops[i]), 0.0
-            for column in range(width):
-                explained += (sums[stop, 0, column] - sums[start, 0, column]) ** 2
-            out[i] = -explained / max(stops[i] - starts[i], 1)
-        return
     for i in range(first, last):
         start, stop, total = starts[i], stops[i], 0.0
         for column in range(width if stop > start else 0):

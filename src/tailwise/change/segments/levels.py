@@ -24,22 +24,29 @@ def _partition(sums: Array, lowest: float, highest: float, penalty: float, min_s
     """
     count = len(sums)
     entry, previous = np.empty(count), np.zeros(count, np.int64)
-    owners, tops = np.empty((2, 2 * count), np.int64), np.empty((2, 2 * count))
+    owners, tops = np.empty((2, 2 * count), np.uint64), np.empty((2, 2 * count))  # barely touched
     entry[0], owners[0, 0], tops[0, 0] = 0.0, 0, highest
-    now, n_pieces = 0, 1
+    now, n_pieces, winner = 0, 1, np.uint64(0)
     for end in range(min_size, count):
         new = end - min_size
         if new >= min_size:
             then, now, made, bottom, taken = now, 1 - now, 0, lowest, False
             for piece in range(n_pieces):
                 owner, top = owners[then, piece], tops[then, piece]
-                share = 1 / (new - owner)
-                mean = (sums[new] - sums[owner]) * share
-                room = (entry[new] - entry[owner]) * share + mean * mean
-                low, high = bottom, top  # the levels that the owner keeps
-                if max((bottom - mean) ** 2, (top - mean) ** 2) > room:
-                    reach = np.sqrt(max(room, 0.0))
-                    low, high = max(bottom, mean - reach), min(top, mean + reach)
+                size, total = new - np.int64(owner), sums[new] - sums[owner]
+                lead = entry[new] - entry[owner]
+                worst = max(bottom * (size * bottom - 2 * total), top * (size * top - 2 * total))
+                if worst <= lead and not taken:
+                    owners[now, made], tops[now, made] = owner, top  # most pieces stay whole
+                    made, bottom = made + 1, top
+                    continue
+                mean = total / size
+                room = lead / size + mean * mean
+                reach = np.sqrt(max(room, 0.0))
+                low, high = (
+                    max(bottom, mean - reach),
+                    min(top, mean + reach),
+                )  # what the owner keeps
                 if room >= 0 and low <= high:
                     if taken or low > bottom:
                         owners[now, made], tops[now, made] = new, low
@@ -49,11 +56,11 @@ def _partition(sums: Array, lowest: float, highest: float, penalty: float, min_s
                 taken, bottom = room < 0 or low > high or high < top, top
             owners[now, made], tops[now, made] = new, highest
             n_pieces = made + taken
-        best, winner = np.inf, 0
+        best = entry[winner] - (sums[end] - sums[winner]) ** 2 / (end - np.int64(winner))
         for piece in range(n_pieces):
             owner = owners[now, piece]
-            total = entry[owner] - (sums[end] - sums[owner]) ** 2 / (end - owner)
-            if total < best:
-                best, winner = total, owner
+            square = (sums[end] - sums[owner]) ** 2
+            if owner != winner and square > (entry[owner] - best) * (end - np.int64(owner)):
+                best, winner = entry[owner] - square / (end - np.int64(owner)), owner
         entry[end], previous[end] = best + penalty, winner
     return previous

@@ -6,7 +6,8 @@ from scipy import linalg, signal, special
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel
 
-K = dict(price=3.0, lagp=4.0, lags=24, t=1, tp=3.0)  # noqa: C408
+_TERM_PRICE, _LAG_PRICE = 3.0, 4.0
+_MOST_LAGS = 13  # a year of months, and one
 _DECAYS = (0.0, 0.5, 0.75, 0.9, 0.97)
 _FREEDOMS = (12.0, 6.0, 3.0, 1.5)
 
@@ -22,13 +23,13 @@ def noise_deviance(innovations: Array, residuals: Array, floor: float, grain: fl
     squares = innovations * innovations
     variance = max(squares.mean(), floor)
     deviance = count * np.log(variance) + squares.sum() / variance
-    if K["t"] and squares @ squares > (3 + np.sqrt(24 / count)) * count * variance**2:
+    if squares @ squares > (3 + np.sqrt(24 / count)) * count * variance**2:
         past, fit = np.append(0.0, residuals[:-1]), np.array([0.0, 0.0, variance])
         for freedom in _FREEDOMS:
             misfit = _refit_student(fit, innovations, past, freedom, max(floor, grain))
             constant = np.log(freedom / 2) + 2 * special.betaln(freedom / 2, 0.5) - np.log(np.pi)
-            heavier = count * (np.log(fit[2]) + constant) + misfit + K["tp"]
-            if heavier > deviance + K["tp"]:
+            heavier = count * (np.log(fit[2]) + constant) + misfit + _TERM_PRICE
+            if heavier > deviance + _TERM_PRICE:
                 break
             deviance = min(deviance, heavier)
     return float(deviance + price + lags_price)
@@ -37,7 +38,7 @@ def noise_deviance(innovations: Array, residuals: Array, floor: float, grain: fl
 def _less_slow_memory(innovations: Array, residuals: Array) -> tuple[Array, float]:
     """Take out what a fading sum of past innovations predicts, as under AR(2) or ARMA(1, 1)."""
     count, total = len(innovations), innovations @ innovations
-    best, least = (innovations, 0.0), total * np.exp(-K["price"] / count)
+    best, least = (innovations, 0.0), total * np.exp(-_TERM_PRICE / count)
     for decay in _DECAYS if count >= 20 else ():
         past, now = residuals[1:-1], innovations[2:]
         memory = signal.lfilter([1.0], [1.0, -decay], innovations[1:-1])
@@ -50,23 +51,23 @@ def _less_slow_memory(innovations: Array, residuals: Array) -> tuple[Array, floa
         # Negative slow memory is what needless cuts leave behind.
         if (left := total - slopes @ pull) < least and (decay == 0 or slopes[1] > 0):
             rest = np.concatenate([innovations[:2], now - slopes[0] * past - slopes[1] * memory])
-            best, least = (rest, K["price"]), left
+            best, least = (rest, _TERM_PRICE), left
     return best
 
 
 def _less_cycles(innovations: Array) -> tuple[Array, float]:
     """Take out a longer autoregression, such as seasons leave."""
     count = len(innovations)
-    lags = np.arange(min(K["lags"], count // 10) + 1)
+    lags = np.arange(min(_MOST_LAGS, count // 10) + 1)
     products = np.array([innovations[lag:] @ innovations[: count - lag] for lag in lags])
     products[0] = products[0] * (1 + 1e-9) + 1e-12
     # The Cholesky factor's diagonal holds the prediction error of each order.
     errors = np.linalg.cholesky(products[np.abs(lags - lags[:, None])]).diagonal()
-    order = int(np.argmin(2 * count * np.log(errors) + K["lagp"] * lags))
+    order = int(np.argmin(2 * count * np.log(errors) + _LAG_PRICE * lags))
     if order == 0:
         return innovations, 0.0
     slopes = linalg.solve_toeplitz(products[:order], products[1 : order + 1])
-    return np.convolve(innovations, np.append(1, -slopes))[:count], K["lagp"] * order
+    return np.convolve(innovations, np.append(1, -slopes))[:count], _LAG_PRICE * order
 
 
 @kernel

@@ -1,38 +1,53 @@
-"""The penalty that noise alone beats with chance alpha."""
+"""The price of changes: what noise alone gains from them with chance alpha."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
-from tailwise.change.segments.costs import MEAN
+from tailwise.change.segments.costs import MEAN, TREND
 from tailwise.data.blocks import Array
 
-K = dict(looks=1.0, spike=1.0, infl=1.0, cap=0.4)  # noqa: C408
+_LONGEST_SAMPLE = 20_000
 
 
-def scan_penalty(
-    alpha: float, model: int, count: int, min_size: int, phi: Array, weights: Array
-) -> float:
-    """The level that the best split's gain passes with chance `alpha`.
+class Penalty(NamedTuple):
+    """The price of one change, and a surcharge for crowding a series with them."""
 
-    One split's gain is a sum of χ² variables with the given `weights`, here matched in three
-    cumulants. Over all splits it behaves like a diffusion in log time, whose crossings are counted.
-    """
-    moved = 1 if model == MEAN else 2
-    first, second, third = (moved * np.sum(weights**power) for power in (1, 2, 3))
-    scale, freedom = third / second, second**3 / third**2
-    span = 2 * np.log(max(count / min_size - 1, 1.5)) * (2 if model == 2 else 1)
-    memory = phi.clip(0)
+    each: float
+    crowding: float
 
-    def excess(level: float) -> float:
-        rate = max(level - freedom, 1) / 2
-        looks = 1 + K["looks"] * span * rate + K["spike"] * count * np.mean(memory**4)
-        return min(looks, count) * special.chdtrc(freedom, level) + np.log1p(-alpha)
+    @classmethod
+    def at_level(
+        cls, alpha: float, model: int, count: int, min_size: int, phi: Array, weights: Array
+    ) -> "Penalty":
+        """The price that the best split's gain passes with chance `alpha`.
 
-    level = optimize.brentq(lambda x: excess(x) if x else 1, 0, 20 * freedom + 2000)
-    inflation = 1 + np.mean(
-        np.minimum(K["infl"] * 2 * moved * (1 + memory) / (1 - memory) / count, K["cap"])
-    )
-    return (first + scale * (level - freedom)) * inflation
+        One split's gain is a sum of χ² variables with the given `weights`, here matched in three
+        cumulants. Over all splits it moves like a diffusion in log time, whose crossings are
+        counted. The allowances for memory `phi` were set on simulated AR(1) noise.
+        """
+        moved, memory = 1 if model == MEAN else 2, phi.clip(0)
+        first, second, third = (moved * np.sum(weights**power) for power in (1, 2, 3))
+        scale, freedom = third / second, second**3 / third**2
+        span = (4 if model == TREND else 3) * np.log(max(count / min_size - 1, 1.5))
+        # Under strong memory a step is mostly its first row's jump, and each row is a new look.
+        jumps = count * np.mean(memory**4)
+
+        def surplus(level: float) -> float:
+            looks = min(1 + span * max(level - freedom, 1) / 2 + jumps, count)
+            return looks * special.chdtrc(freedom, level) - min(-np.log1p(-alpha), 1)
+
+        level = optimize.brentq(surplus, 0, 20 * freedom + 2000)
+        # Fitted pieces take up some of the memory and variance of the noise, which flatters them.
+        times = (1 + memory) / (1 - memory)
+        flattery = 1 + np.mean(np.minimum(2 * moved * times / count, 0.4))
+        crowding = 2.5 * moved**2 * np.minimum(times, 2.5).sum() / count
+        return cls((first + scale * (level - freedom)) * flattery, crowding)
+
+    def of(self, n_changes: int) -> float:
+        """The price of so many changes."""
+        return n_changes * (self.each + self.crowding * n_changes)
 
 
 def column_weights(values: Array) -> Array:
@@ -40,7 +55,7 @@ def column_weights(values: Array) -> Array:
     width = values.shape[1]
     if width == 1:
         return np.ones(1)
-    steps = np.nan_to_num(np.diff(values[:20_000], axis=0))
+    steps = np.nan_to_num(np.diff(values[:_LONGEST_SAMPLE], axis=0))
     steps -= steps.mean(axis=0)
     limit = 3 * np.abs(steps).mean(axis=0)  # a shared jump is no correlation of the noise
     steps = steps.clip(-limit, limit)

@@ -42,7 +42,8 @@ def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Ar
     count = len(edges)
     entry, previous = np.zeros(count), np.zeros(count, np.int64)  # the cost of starting at an edge
     pool, spare = np.empty(count, np.int64), np.empty(count, np.int64)
-    starts, stops, costs = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
+    starts, stops = np.empty(count + 64, np.int64), np.empty(count + 64, np.int64)
+    costs = np.empty(count + 64)
     group_edge, group_best, group_first = (
         np.zeros(64, np.int64),
         np.zeros(64),
@@ -58,15 +59,14 @@ def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Ar
         while awake < done:
             for i in range(awake, done):
                 starts[i], stops[i] = edges[pool[i]], edges[end]
-            fill_costs(cost, starts, stops, awake, done, costs)
+            for group in range(n_groups):
+                starts[done + group], stops[done + group] = group_edge[group], edges[end]
+            fill_costs(cost, starts, stops, awake, done + n_groups, costs)
             for i in range(awake, done):
                 if entry[pool[i]] + costs[i] < best:
                     best, winner = entry[pool[i]] + costs[i], pool[i]
-            for group in range(n_groups):
-                starts[group], stops[group] = group_edge[group], edges[end]
-            fill_costs(cost, starts, stops, np.int64(0), n_groups, costs)
             for group in range(n_groups - 1, -1, -1):
-                if group_best[group] + costs[group] < best:
+                if group_best[group] + costs[done + group] < best:
                     n_groups = group
             awake, done = group_first[n_groups], awake
         entry[end], previous[end] = best + penalty, winner
