@@ -14,7 +14,7 @@ from tailwise.cli import changes, compare, demo, detect, fit, output, patterns, 
 
 app = App(
     name="tailwise",
-    help="Anomalies, changes and extremes in multivariate data, with a false-alarm rate that holds.",
+    help="Anomalies, changes and extremes in multivariate data.",
     version=tailwise.__version__,
     help_format="plaintext",
     default_parameter=Parameter(negative=(), consume_multiple=True),

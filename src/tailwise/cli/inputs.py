@@ -100,7 +100,7 @@ class Input:
 
 
 def abnormal(labels: pd.Series) -> Array:
-    """1 for abnormal, 0 for normal, NaN for no label. Of -1 and 1, as in scikit-learn, -1 is abnormal."""
+    """1 for abnormal, 0 for normal, NaN for no label. Of -1 and 1, -1 is abnormal."""
     known = labels.dropna()
     if pd.api.types.is_numeric_dtype(labels):
         normal = known == (1 if set(known.unique()) == {-1, 1} else 0)

@@ -34,8 +34,7 @@ def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
         for unit, coarser in (("day", pa.date32()), ("second", pa.timestamp("s", column.type.tz))):
             if pc.all(pc.equal(pc.floor_temporal(column, unit=unit), column)).as_py():
                 return column.cast(coarser)
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    return _as_text(column) if is_text else column
+    return column if pa.types.is_primitive(column.type) else _as_text(column.cast(pa.string()))
 
 
 def _as_text(cells: pa.Array) -> pa.Array:

@@ -14,9 +14,8 @@ def describe_segments(model: Any, frame: pd.DataFrame, name: str) -> Findings:
     if summary.empty:
         verdict = [f"No change was found in {counted(len(frame), 'row')}."]
     else:
-        verdict = [
-            f"The behaviour changed {counted(len(summary), 'time').replace('1 time', 'once', len(summary) == 1)}."
-        ]
+        times = "once" if len(summary) == 1 else f"{len(summary):,} times"
+        verdict = [f"The behaviour changed {times}."]
         verdict += [f"At {word(row.time)}: {row.moved}." for row in summary[:3].itertuples()]
     facts = {"n_rows": len(frame), "change_points": model.change_points_, "changes": summary}
     picture = Picture(

@@ -11,7 +11,7 @@ from tailwise.stats.tails import Tail
 
 _TAIL_VERDICTS = {
     "bounded": "The tail is bounded",
-    "unbounded": "The tail is heavy, with no upper bound",
+    "unbounded": "The tail is heavy, and has no bound",
     "undecided": "The data does not show whether the tail is bounded",
     "too few events": "There are too few events to say whether the tail is bounded",
 }
@@ -35,7 +35,7 @@ def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int)
     levels[["low", "high"]] = np.sort(levels[["low", "high"]])
     low, high = facts["shape_interval"]
     verdict = [
-        f"{_TAIL_VERDICTS[tail.verdict].replace('upper', 'upper' if sign > 0 else 'lower')}: its shape is {tail.shape:.2f} "
+        f"{_TAIL_VERDICTS[tail.verdict]}: its shape is {tail.shape:.2f} "
         f"(95% interval {low:.2f} to {high:.2f}), from {counted(len(tail.events), 'event')}."
     ]
     if len(levels):
@@ -63,8 +63,10 @@ def describe_patterns(model: Any, evidence: Any, index: Any, name: str) -> Findi
     summary = summary.reset_index()
     established = summary[summary["status"] == "established"]
     headline = f"{counted(len(established), 'pattern')} of extremes beyond PCA"
+    if evidence.verdict != "beyond PCA":
+        headline = f"No pattern is established: {evidence.verdict}"
     verdict = [
-        f"{headline if evidence.verdict == 'beyond PCA' else 'No pattern is established: ' + evidence.verdict}.",
+        f"{headline}.",
         evidence.advice,
         f"Asymmetry p = {evidence.asymmetry_p:.2g}; non-Gaussian tails p = {evidence.tail_p:.2g}; "
         f"any preferred direction p = {evidence.direction_p:.2g}.",

@@ -1,0 +1,111 @@
+"""One fitted object of each kind, and its results.
+
+``python -m tests.io.kinds`` saves them under the current format version, for later versions to
+open. It never replaces a file that is there.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import tailwise as tw
+from tailwise.io.models import FORMAT_VERSION
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def noise(*shape):
+    """The same in every version of NumPy."""
+    return np.random.RandomState(shape[0]).standard_normal(shape)
+
+
+def table(count):
+    times = pd.date_range("2024", periods=count, freq="D", tz="Europe/Oslo", name="time")
+    return pd.DataFrame(np.exp(noise(count, 3) / 2), times, list("abc"))
+
+
+def field(count):
+    times = xr.date_range("2000", periods=count, freq="MS", calendar="noleap", use_cftime=True)
+    coords = {"time": times, "lat": [0.0, 30.0], "lon": [10.0, 20.0]}
+    return xr.DataArray(noise(count, 2, 2) ** 2 * [3, 1], coords, attrs={"units": "K"})
+
+
+ROWS, NEW = table(120), table(7)
+LABELS = (ROWS.a > 1).astype(int)
+MOVING = ROWS + np.linspace(0, 1, 120)[:, None] * [9, 1.1, 0]
+
+
+def detector(model, rows=ROWS):
+    return lambda: model.fit(rows), lambda m: [
+        m.p_values(NEW),
+        m.explain(NEW),
+        m.training_p_values_,
+    ]
+
+
+def chart(model):
+    def fit():
+        model.fit(MOVING).update(MOVING[-3:] + 9)
+        return model
+
+    return fit, lambda m: [(scan := m.update(NEW + 9)).p_value, scan.events.alarms]
+
+
+def patterns(model):
+    return lambda: model.fit(field(90)), lambda m: [
+        m.patterns(),
+        m.transform(field(5)),
+        m.summary().select_dtypes("number"),
+    ]
+
+
+KINDS = {
+    "hotelling": detector(tw.Hotelling(calibration="exact")),
+    "robust": detector(tw.Hotelling(2, robust=True)),
+    "neighbors": detector(tw.NeighborDensity(metric="mahalanobis")),
+    "mixture": detector(tw.MixtureDensity(2, bayesian=True)),
+    "directional": detector(tw.VonMisesFisher(chi_square=True, calibration="exact")),
+    "mcf_detector": detector(tw.MCFDetector()),
+    "auto": detector(tw.AutoDetector()),
+    "monitor": chart(tw.Monitor()),
+    "cusum": chart(tw.Cusum(20)),
+    "mcf": patterns(tw.MCF()),
+    "eof": patterns(tw.EOF(2)),
+    "lmnn": (lambda: tw.LMNN().fit(ROWS, LABELS), lambda m: [m.transform(NEW)]),
+    "neighbor_odds": (
+        lambda: tw.NeighborOdds(metric=tw.LMNN()).fit(ROWS, LABELS),
+        lambda m: [m.log_odds(NEW)],
+    ),
+    "bayes_odds": (
+        lambda: tw.BayesOdds().fit(ROWS, LABELS.map({0: "low", 1: "high"})),
+        lambda m: [m.log_odds(NEW)],
+    ),
+    "index": (lambda: tw.NeighborIndex(ROWS), lambda m: m.nearest(NEW)),
+    "segmenter": (
+        lambda: tw.Segmenter("mean").fit(MOVING),
+        lambda m: [m.summary().position, m.fitted()],
+    ),
+    "subspace": (
+        lambda: tw.SubspaceChange(8).fit(ROWS.a),
+        lambda m: [m.score(ROWS.b), m.threshold_],
+    ),
+    "comparison": (lambda: tw.compare(ROWS, NEW), lambda m: [m.p_value, m.summary()]),
+    "tail": (lambda: tw.fit_tail(ROWS.a), lambda m: [m.return_level(5), m.shape_interval()]),
+    "family": (lambda: tw.families.SkewNormal(np.diag([2, 1]), [1, 3]), lambda m: [m.pdf([1, 1])]),
+}
+
+
+def results(kind, model):
+    return np.concatenate([np.asarray(part, float).ravel() for part in KINDS[kind][1](model)])
+
+
+if __name__ == "__main__":
+    folder = SAVED / f"v{FORMAT_VERSION}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for kind, (fit, _) in KINDS.items():
+        if not (folder / f"{kind}.tw").exists():
+            tw.save(model := fit(), folder / f"{kind}.tw")
+            (folder / f"{kind}.json").write_text(json.dumps(results(kind, model).round(9).tolist()))
