@@ -124,7 +124,7 @@ def test_a_stuck_stretch(rng, scale, penalty):
 
 @pytest.mark.parametrize("noise", [name for name in NOISES if "white" not in name])
 def test_noise_alone_seldom_changes(rng, noise):
-    assert sum(bool(found(NOISES[noise](rng, 200))) for _ in range(30)) <= 4
+    assert sum(bool(found(NOISES[noise](rng, 200))) for _ in range(60)) <= 7
 
 
 @pytest.mark.parametrize("phi", [0, 0.5, 0.9])

@@ -85,7 +85,7 @@ class SubspaceChange(BaseEstimator):
             if not failures:
                 passed[row] = limit
         self.change_points_ = np.array(sorted(passed), np.int64)
-        highest = max(scores.argmax(), 2 * self.window_)
+        highest = max(int(scores.argmax()), 2 * self.window_)
         self.threshold_ = min(passed.values() or [self._limit(series, highest)])
         return self
 
@@ -124,7 +124,7 @@ class SubspaceChange(BaseEstimator):
         return scores
 
     def _limit(self, series: Array, row: int) -> float:
-        """The score that a series passes with chance `alpha` if it is all like one side of `row`."""
+        """The score passed with chance `alpha` by a series that is all like one side of `row`."""
         block, near, far = 2 * self.window_, self.window_ // 2, _SIDE * self.window_
         chance = 1 - (1 - self.alpha) ** (1 / max(len(series) / block - 2, 1))
         rng, limit = np.random.default_rng(0), _NEGLIGIBLE

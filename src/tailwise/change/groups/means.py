@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, linalg, special
 
-from tailwise.change.groups.memory import correlation_times, redundancy
+from tailwise.change.memory import correlation_times, redundancy
 from tailwise.data.blocks import Array
 
 _MOST_DIMENSIONS = 2000

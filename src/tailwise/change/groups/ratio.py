@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-from tailwise.change.groups.memory import correlation_times
+from tailwise.change.memory import correlation_times
 from tailwise.data.blocks import Array
 
 _N_CENTRES = 64

@@ -1,10 +1,12 @@
 """Choosing the changes when the noise is unknown: searches propose, and the likelihood decides."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from tailwise.change.memory import correlation_time
 from tailwise.change.segments.costs import MEANVAR, TREND, Cost
 from tailwise.change.segments.fit import Column, Fit, fit_column, pieces, whiten
 from tailwise.change.segments.penalty import Penalty, column_weights
@@ -15,7 +17,6 @@ from tailwise.data.blocks import Array
 
 _SCREENED_FROM = 2000
 _PENALTY_STEPS = (0.5, 1.0, 2.0, 4.0)
-_NO_CHANGE = np.empty(0, np.int64)
 
 
 class Candidate(NamedTuple):
@@ -69,22 +70,23 @@ class Problem(NamedTuple):
 
 def choose(problem: Problem, alpha: float) -> Array:
     """The changes of best penalised likelihood, which are none with chance 1 - alpha in noise."""
-    count = len(problem.edges) - 1
+    count, none = len(problem.edges) - 1, np.empty(0, np.int64)
     if not problem.columns or count < 2 * problem.min_size:
-        return _NO_CHANGE.copy()
+        return none
     if problem.model != MEANVAR:
         columns = [c._replace(values=tamed(c.values, problem.min_size)) for c in problem.columns]
         problem = problem._replace(columns=columns)
     weights = column_weights(problem.matrix([column.values for column in problem.columns]))
-    unchanged = problem.fit(_NO_CHANGE)
+    unchanged = problem.fit(none)
     phi = np.array([fit.phi for fit in unchanged.fits])
-    penalty = Penalty.at_level(alpha, problem.model, count, problem.min_size, phi, weights)
-    best = _climb(problem, unchanged, penalty)
-    if len(best.changes) and not all(_looks_gaussian(fit.innovations) for fit in best.fits):
-        penalty = Penalty.at_level(alpha, problem.model, count, problem.min_size, 0 * phi, weights)
-        if not _ranks_change(problem, best, penalty.each):
-            return _NO_CHANGE.copy()
-    return best.changes.copy()
+    lines = zip(problem.columns, unchanged.fits, strict=True)
+    times = correlation_time(np.nan_to_num(problem.matrix([c.values - f.line for c, f in lines])))
+    price = partial(Penalty.at_level, alpha, problem.model, count, problem.min_size)
+    best = _climb(problem, unchanged, price(phi, times, weights))
+    if not len(best.changes) or all(_looks_gaussian(fit.innovations) for fit in best.fits):
+        return best.changes
+    independent = price(np.zeros_like(phi), np.ones_like(phi), weights)
+    return best.changes if _ranks_change(problem, best, independent.each) else none
 
 
 def _climb(problem: Problem, unchanged: Candidate, penalty: Penalty) -> Candidate:
@@ -97,7 +99,7 @@ def _climb(problem: Problem, unchanged: Candidate, penalty: Penalty) -> Candidat
     def score(candidate: Candidate) -> float:
         return sum(fit.deviance for fit in candidate.fits) + penalty.of(len(candidate.changes))
 
-    best, seen = unchanged, {_NO_CHANGE.tobytes()}
+    best, seen = unchanged, {unchanged.changes.tobytes()}
     length = int(np.clip(np.sqrt(len(problem.edges)), 6, 100))
     for current in (unchanged, problem.fit(problem.edges[length:-length:length])):
         reached = np.inf

@@ -21,7 +21,7 @@ class Pieces(NamedTuple):
     level: Array  # at the segment's first row
     slope: Array
     deviation: Array
-    count: Array
+    n_values: Array
 
     @classmethod
     def of(cls, columns: list[Column], changes: Array, model: int) -> "Pieces":
@@ -68,7 +68,7 @@ def moves(fit: Pieces, changes: Array, model: int, names: list[Any], noise: Arra
     `noise` is each column's long-run standard deviation.
     """
     lengths = np.diff(changes, prepend=0)[:, None]
-    rarity, rarity_cubed = (fit.count[:-1] ** -k + fit.count[1:] ** -k for k in (1.0, 3.0))
+    rarity, rarity_cubed = (fit.n_values[:-1] ** -k + fit.n_values[1:] ** -k for k in (1.0, 3.0))
     amounts = {"level": fit.level[1:] - fit.level[:-1] - fit.slope[:-1] * lengths}
     evidence = [amounts["level"] / noise / np.sqrt(rarity * (4 if model == TREND else 1))]
     if model == TREND:

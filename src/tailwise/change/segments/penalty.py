@@ -19,13 +19,20 @@ class Penalty(NamedTuple):
 
     @classmethod
     def at_level(
-        cls, alpha: float, model: int, count: int, min_size: int, phi: Array, weights: Array
+        cls,
+        alpha: float,
+        model: int,
+        count: int,
+        min_size: int,
+        phi: Array,
+        times: Array,
+        weights: Array,
     ) -> "Penalty":
         """The price that the best split's gain passes with chance `alpha`.
 
         One split's gain is a sum of χ² variables with the given `weights`, here matched in three
         cumulants. Over all splits it moves like a diffusion in log time, whose crossings are
-        counted. The allowances for memory `phi` were set on simulated AR(1) noise.
+        counted. The allowances for the columns' `phi` and correlation `times` come from simulation.
         """
         moved, memory = 1 if model == MEAN else 2, phi.clip(0)
         first, second, third = (moved * np.sum(weights**power) for power in (1, 2, 3))
@@ -40,7 +47,6 @@ class Penalty(NamedTuple):
 
         level = optimize.brentq(surplus, 0, 20 * freedom + 2000)
         # Fitted pieces take up some of the memory and variance of the noise, which flatters them.
-        times = (1 + memory) / (1 - memory)
         flattery = 1 + np.mean(np.minimum(2 * moved * times / count, 0.4))
         crowding = 2.5 * moved**2 * np.minimum(times, 2.5).sum() / count
         return cls((first + scale * (level - freedom)) * flattery, crowding)

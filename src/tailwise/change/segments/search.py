@@ -67,7 +67,7 @@ def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Ar
                     best, winner = entry[pool[i]] + costs[i], pool[i]
             for group in range(n_groups - 1, -1, -1):
                 if group_best[group] + costs[done + group] < best:
-                    n_groups = group
+                    n_groups = np.int64(group)
             awake, done = group_first[n_groups], awake
         entry[end], previous[end] = best + penalty, winner
         if end % _TIDY_EVERY or size == 0:

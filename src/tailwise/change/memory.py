@@ -13,7 +13,7 @@ _DOUBT = 0.02  # the chance of each test below taking independent rows for depen
 def correlation_times(groups: list[Array]) -> list[Array]:
     """For each group and column, 1 + 2 Σ autocorrelation; exactly 1 unless dependence shows."""
     samples = [group[:_LONGEST_SAMPLE] for group in groups]
-    correlations = [autocorrelation(sample, len(sample) // 2) for sample in samples]
+    correlations = [autocorrelation(sample, 1) for sample in samples]
     counts = np.array([len(sample) for sample in samples])[:, None]
     evidence = (np.array([each[1] for each in correlations]) + 1 / counts) * np.sqrt(counts)
     pooled = evidence.sum(axis=0) / np.sqrt(len(groups))
@@ -23,7 +23,7 @@ def correlation_times(groups: list[Array]) -> list[Array]:
     chances = special.ndtr(-strongest) * (evidence.size + width), special.ndtr(-overall)
     if min(chances) > _DOUBT:
         return [np.ones(width) for _ in groups]
-    return [_time(each, count) for each, count in zip(correlations, counts[:, 0], strict=True)]
+    return [correlation_time(sample) for sample in samples]
 
 
 def redundancy(residuals: list[Array]) -> float:
@@ -36,8 +36,10 @@ def redundancy(residuals: list[Array]) -> float:
     return max(np.sum(gram**2) / width - (width - 1) / count, 1)
 
 
-def _time(correlations: Array, count: int) -> Array:
-    """The larger of AR(1)'s time and the sum of pairs of lags while they stay positive."""
+def correlation_time(rows: Array) -> Array:
+    """By column, the larger of AR(1)'s time and the sum of pairs of lags until one is negative."""
+    count = min(len(rows), _LONGEST_SAMPLE)
+    correlations = autocorrelation(rows[:count], count // 2)
     phi = np.minimum(correlations[1] + (1 + 3 * correlations[1]) / count, 1 - 1 / count)
     pairs = correlations[: len(correlations) // 2 * 2].reshape(-1, 2, len(phi)).sum(axis=1)
     summed = 2 * np.minimum.accumulate(pairs.clip(0)).sum(axis=0) - 1
