@@ -1,6 +1,6 @@
 """``python -m tailwise``."""
 
-from tailwise.cli import main
+from tailwise.cli import script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(script())

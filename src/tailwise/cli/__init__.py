@@ -3,6 +3,7 @@
 Commands import the numeric stack only when they run, so that help comes at once.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,14 @@ app = App(
 )
 for rank, module in enumerate([demo, detect, fit, watch, changes, compare, patterns, tail]):
     app.command(module.run, name=module.__name__.rpartition(".")[2], sort_key=rank)
+
+
+def script() -> int:
+    """`main`, for a process of its own."""
+    gc.set_threshold(500_000)  # imports make many objects and no garbage
+    status = main()
+    gc.freeze()  # nor need the exit look through them
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,12 +69,11 @@ def run(
     """
     _check_choices(reference, reference_rows, model, method, alpha, fdr, monitor)
     check_outputs([out, output.report], [data, reference, model])
+    method, source = method or "auto", _read_while_importing(data, reading, labels)
     from tailwise.cli import judging, learning
-    from tailwise.cli.inputs import Input
     from tailwise.io.results import write_table
     from tailwise.report.detection import describe
 
-    method, source = method or "auto", Input(data, reading, labels)
     normal = source if reference is None else _reference(reference, source, reading, labels)
     if labels and not (source.has_labels or normal.has_labels):
         raise ValueError(f"--labels: there is no column {labels!r} in {source.file.name}.")
@@ -142,6 +143,15 @@ def _check_choices(
     for message, at_fault in faults.items():
         if at_fault:
             raise ValueError(message)
+
+
+def _read_while_importing(path: Path, reading: Reading, labels: str | None) -> Input:
+    """Arrow parses without the GIL, so a large file is read by the time scikit-learn has loaded."""
+    from tailwise.cli.inputs import Input
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(importlib.import_module, "sklearn.base")
+        return Input(path, reading, labels)
 
 
 def _reference(path: Path, data: Input, reading: Reading, labels: str | None) -> Input:

@@ -14,9 +14,8 @@ Array: TypeAlias = NDArray[Any]
 Rows: TypeAlias = Any  # two-dimensional: a NumPy array, a CSR matrix or a Dask array
 Summary = TypeVar("Summary")
 
-_BLOCK_CELLS = 2**16  # a block and its temporaries stay in the second-level cache
+_BLOCK_CELLS = 2**18  # in the cache, yet long enough that threads seldom wait for the GIL
 _MIN_BLOCK_ROWS = 256  # fewer would starve the matrix products on wide data
-_BLOCKS_PER_TASK = 4
 
 
 def is_lazy(rows: Rows) -> bool:
@@ -28,6 +27,13 @@ def opening_sample(rows: Rows) -> Array:
     """The first rows of a spread of columns, less the very first: enough for a quick diagnosis."""
     sample = np.asarray(rows[:4096, :: -(-rows.shape[1] // 64)], float)
     return sample - sample[0]
+
+
+def row_squares(block: Array) -> Array:
+    """Each row's sum of squares. BLAS is quicker for long rows that lie together in memory."""
+    if block.shape[1] >= 16 and block.flags.c_contiguous:
+        return np.vecdot(block, block)
+    return np.einsum("ij,ij->i", block, block)
 
 
 def spread_places(count: int, size: int) -> Array:
@@ -96,14 +102,14 @@ def reduce_parts(
 
         return list(dask.compute(*(_reduce_lazily(summarise, merge, part) for part in parts)))
 
-    def reduce(rows: Rows) -> Summary:
-        def fold(spans: Sequence[slice]) -> Summary:
-            return functools.reduce(merge, (summarise(rows[span]) for span in spans))
+    def fold(task: tuple[int, Sequence[slice]]) -> Summary:
+        return functools.reduce(merge, (summarise(parts[task[0]][span]) for span in task[1]))
 
-        # A few long tasks bound the summaries alive at once, each of which may be columns squared.
-        return functools.reduce(merge, thread_map(fold, _tasks(rows, most=16)))
-
-    return [reduce(part) for part in parts]
+    # A few long tasks bound the summaries alive at once, each of which may be columns squared.
+    most = max(16 // len(parts), 1)
+    tasks = [(part, spans) for part, rows in enumerate(parts) for spans in _tasks(rows, most)]
+    done = itertools.groupby(zip(tasks, thread_map(fold, tasks), strict=True), lambda x: x[0][0])
+    return [functools.reduce(merge, (summary for _, summary in group)) for _, group in done]
 
 
 def _reduce_lazily(
@@ -137,6 +143,6 @@ def _tasks(rows: Rows, most: int = 64) -> list[list[slice]]:
     width = rows.shape[1] if isinstance(rows, np.ndarray) else rows.nnz // max(count, 1)
     size = max(_BLOCK_CELLS // max(width, 8), _MIN_BLOCK_ROWS)
     spans = [slice(start, start + size) for start in range(0, count, size)]
-    step = max(_BLOCKS_PER_TASK, -(-len(spans) // most))
+    step = max(-(-len(spans) // most), 1)
     cuts = range(0, len(spans) + step, step)
     return [spans[start:stop] for start, stop in itertools.pairwise(cuts)]

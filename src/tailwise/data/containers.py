@@ -7,7 +7,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_array
 
 from tailwise.data.blocks import Rows, is_lazy
 
@@ -78,6 +77,8 @@ def array_values(data: Any, *, vector: bool = False, sparse: bool = False) -> Ro
     if vector and np.ndim(data) == 1:
         data = (data if is_lazy(data) else np.asarray(data))[:, None]
     if not is_lazy(data):
+        from sklearn.utils import check_array  # slow to import, and plain floats do without
+
         return check_array(
             data,
             accept_sparse="csr" if sparse else False,

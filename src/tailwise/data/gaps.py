@@ -21,8 +21,10 @@ def all_finite(block: Rows) -> bool:
 
 
 def complete_rows(block: Rows) -> Array:
-    """Whether each row of a dense or sparse block has no missing cell."""
-    return _count(block != block, axis=1) == 0
+    """Whether each row of a dense or sparse block has no missing or infinite cell."""
+    if all_finite(block):
+        return np.ones(block.shape[0], bool)
+    return _count((block != block) + (abs(block) == np.inf), axis=1) == 0
 
 
 def count_missing(table: Table) -> Array:
@@ -33,10 +35,17 @@ def count_missing(table: Table) -> Array:
         return reduce_blocks(_count_missing, np.add, table.values)
 
 
-def map_finite(function: Callable[[Rows], Array], table: Table, **options: Any) -> Any:
-    """`map_blocks` over a table, refusing an infinite cell."""
+def map_finite(
+    function: Callable[[Rows], Array],
+    table: Table,
+    if_complete: Callable[[Rows], Array] | None = None,
+    **options: Any,
+) -> Any:
+    """`map_blocks` over a table, refusing an infinite cell. Blocks without gaps may go their own way."""
 
     def checked(block: Rows) -> Array:
+        if all_finite(block):
+            return (if_complete or function)(block)
         _refuse_infinite(block)
         return function(block)
 

@@ -57,6 +57,11 @@ def _claim_cores() -> Iterator[int]:
         _cores.release()
 
 
+def small_algebra(size: int) -> contextlib.AbstractContextManager[Any]:
+    """Keep BLAS to one thread for a middling matrix: once woken, its threads spin for a while."""
+    return _claim_cores() if 20 < size < 300 else contextlib.nullcontext()
+
+
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """``[function(item) for item in items]``, on threads."""
     if len(items) < 2:

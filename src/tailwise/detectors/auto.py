@@ -8,7 +8,6 @@ from tailwise.data.blocks import Array, Rows, spread_places
 from tailwise.data.limits import gather
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
-from tailwise.detectors.mixture import MixtureDensity
 from tailwise.stats.calibration import least_p_law
 
 _SAMPLE_ROWS = 10_000  # keeps the cost of neighbours linear in the rows
@@ -59,6 +58,10 @@ class AutoDetector(Detector):
         if gaussian.calibration_ == "exact" and self.calibration == "auto":
             self.reason_ = "Hotelling's T², since the reference looks Gaussian and independent."
             return
+        # These bring in Numba, which a Gaussian reference need not wait for.
+        from tailwise.detectors.mixture import MixtureDensity
+        from tailwise.detectors.neighbor_density import NeighborDensity
+
         self._sampled = spread_places(rows.shape[0], _SAMPLE_ROWS)
         sample = gather(rows[self._sampled], "A sample of the reference")
         count, width = sample.shape
@@ -80,8 +83,6 @@ class AutoDetector(Detector):
                 "Hotelling's T² and the distance to neighbours, since the reference is one cloud "
                 "that cannot be shown to be Gaussian."
             )
-        from tailwise.detectors.neighbor_density import NeighborDensity  # brings in Numba
-
         self.members_, self._scores_in_blocks = [shape, NeighborDensity().fit(sample)], False
 
     def _held_out_scores(self, rows: Rows) -> Array:

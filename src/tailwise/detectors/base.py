@@ -39,7 +39,6 @@ class Detector(OutlierMixin, BaseEstimator):
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
     _scores_in_blocks = True  # otherwise `_score` runs its own threads, and likes many rows at once
     _n_folds: ClassVar[int] = 20
-    _screens_rows: ClassVar[bool] = False  # whether `_usable` may refuse a complete row
     _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
 
     def _fit(self, rows: Rows) -> None:
@@ -108,22 +107,21 @@ class Detector(OutlierMixin, BaseEstimator):
         require_rows(count, MIN_ROWS, name)
         if not self._fits_in_blocks:
             table = table.with_values(gather(table.values, f"{name}'s reference"))
-        missing = count_missing(table)
-        if (missing < count).any():
-            table = table.keep_columns(missing < count)
-            missing = missing[missing < count]
+        usable, advice = self._usable_rows(table), ""
+        if not usable.all() and (missing := count_missing(table)).any():
+            if 0 < np.count_nonzero(missing == count) < len(missing):
+                table, missing = table.keep_columns(missing < count), missing[missing < count]
+                usable = self._usable_rows(table)
+            worst = table.layout.describe(missing.argmax())
+            advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
         self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
-        rows, usable = table.values, np.ones(count, bool)
-        if missing.any() or self._screens_rows:
-            usable = np.asarray(map_blocks(self._usable, rows, dtype=bool))
         self.n_samples_ = int(np.count_nonzero(usable))
         self.n_skipped_ = count - self.n_samples_
-        if self.n_skipped_:
-            worst = f"Most gaps ({missing.max()}) are in {table.layout.describe(missing.argmax())}."
-            advice = f"{worst} Fill them or leave it out." if missing.any() else ""
-            require_rows(self.n_samples_, MIN_ROWS, name, advice)
-            rows = rows[usable]
-        return rows, usable
+        require_rows(self.n_samples_, MIN_ROWS, name, advice)
+        return table.values[usable] if self.n_skipped_ else table.values, usable
+
+    def _usable_rows(self, table: Table) -> Array:
+        return np.asarray(map_blocks(self._usable, table.values, dtype=bool))
 
     def _calibration_scores(self) -> Array:
         """The held-out scores that stand for normal rows."""
@@ -168,7 +166,9 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def anomaly_score(self, X: Any) -> Array:
         """One score a row, higher for stranger rows; NaN where a row cannot be judged."""
-        return self._map(self._score_block, X)
+        return map_finite(
+            self._score_block, self._match(X), self._score, block_rows=self._block_rows
+        )
 
     def p_values(self, X: Any) -> Array:
         """For each row, the chance that a normal row would score higher."""

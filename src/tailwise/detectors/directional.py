@@ -50,7 +50,6 @@ class VonMisesFisher(Detector):
 
     _accepts_sparse = True
     _fits_in_blocks = True
-    _screens_rows = True
 
     def __init__(
         self,
@@ -70,7 +69,7 @@ class VonMisesFisher(Detector):
         return self._map(lambda block: _log_density(self._mixture, block), X)
 
     def _usable(self, block: Rows) -> Array:
-        return ~np.isnan(row_lengths(block))
+        return np.isfinite(row_lengths(block))
 
     def _fit(self, rows: Rows) -> None:
         if self.n_components != "auto":

@@ -144,12 +144,8 @@ class Hotelling(StreamingDetector):
 
     def _held_out_distances(self, rows: Rows) -> Array:
         if self._is_plain and (self.memory_ == 0 or self.calibration == "exact"):
-            ellipsoid, count = self._ellipsoid.inflated(1 / self._inflation), rows.shape[0]
-
-            def left_out(block: Array) -> Array:
-                return held_out.leave_one_out(ellipsoid.distances(block), count)
-
-            return np.asarray(map_blocks(left_out, rows))
+            distances = map_blocks(self._ellipsoid.inflated(1 / self._inflation).distances, rows)
+            return held_out.leave_one_out(np.asarray(distances), rows.shape[0])
         wide = self._moments is None
         rows = gather(rows, "A wide reference") if wide else rows
         return held_out.block_distances(rows, self.memory_, self.n_components, wide=wide)

@@ -44,7 +44,6 @@ class NeighborDensity(Detector):
     array([ 1, -1])
     """
 
-    _screens_rows = True
     _scores_in_blocks = False
     _tail_shape = 0.05
 

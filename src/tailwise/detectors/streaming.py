@@ -48,7 +48,7 @@ class StreamingDetector(Detector):
         if self._first_rows is not None:
             rows = np.concatenate([self._first_rows, self._layout.unmask(rows)])
             return self._refit(Table(rows, None, self._layout.without_mask()))
-        count_missing(table.with_values(rows))
+        count_missing(table.with_values(rows))  # refuses an infinite value
         waiting = np.flatnonzero(complete_rows(rows))
         self.n_skipped_ += len(rows) - len(waiting)
         scores = np.full(len(rows), np.nan)

@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tailwise.data.blocks import Array
+from tailwise.data.blocks import Array, row_squares
+from tailwise.data.threads import small_algebra
 from tailwise.stats.moments import Moments
 
 _FLOOR = 1e-12  # per column: an eigenvalue of the correlations below this is rounding error
@@ -41,7 +42,8 @@ class Ellipsoid:
         """The sample covariance, with all but the first `n_axes` variances averaged."""
         covariance = moments.covariance
         scales = column_scales(moments.mean, np.sqrt(np.diag(covariance)))
-        variances, axes = np.linalg.eigh(covariance / np.outer(scales, scales))
+        with small_algebra(len(scales)):
+            variances, axes = np.linalg.eigh(covariance / np.outer(scales, scales))
         return cls._cut(moments.mean, scales, axes[:, ::-1], variances[::-1], n_axes, 0.0)
 
     @classmethod
@@ -129,15 +131,14 @@ class Ellipsoid:
         standard = (block - self.mean) / self.scales
         along = standard @ self.axes
         off = 0 * standard[:, :1] if self.is_complete else standard - along @ self.axes.T
-        return (along * along) @ (1 / self.variances), np.einsum("ij,ij->i", off, off)
+        return (along * along) @ (1 / self.variances), row_squares(off)
 
     def distances(self, block: Array) -> Array:
         """Squared Mahalanobis distances of complete rows."""
         if not self.is_complete:
             along, off = self.parts(block)
             return along + off / self.rest
-        white = self.whiten(block)
-        return np.einsum("ij,ij->i", white, white)
+        return row_squares(self.whiten(block))
 
     def log_density(self, block: Array) -> Array:
         """The log density: the marginal one for a row with gaps, NaN for an empty one."""

@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from tailwise.data.blocks import Array, Rows, map_blocks, reduce_parts
+from tailwise.data.blocks import Array, Rows, map_blocks, reduce_parts, spread_sample
 from tailwise.data.progress import progress
 from tailwise.stats.folds import contiguous_folds
 
@@ -47,6 +48,8 @@ class Fit(NamedTuple):
 
 def responsibilities(log_joint: Array) -> tuple[Array, Array]:
     """From components by rows: each row's log density, and each component's share in it."""
+    if len(log_joint) == 1:
+        return log_joint[0], np.ones_like(log_joint)
     top = log_joint.max(axis=0)
     shares = np.exp(np.maximum(log_joint - top, -200))  # no slow subnormals, no empty component
     total = shares.sum(axis=0)
@@ -100,7 +103,7 @@ def start(
     if size != "auto":
         if size > count:
             raise ValueError(f"n_components={size} needs as many rows, but there are {count}.")
-        return best(size, 3 if count > 1000 else 8).mixture
+        return best(size, 2 if count > 1000 else 8).mixture
     # Dependent rows say less. Long stays in each mode look like memory too, hence the cap.
     worth = count / np.clip(memory / 2, 1, 5)
     fits, merits = [], []
@@ -140,8 +143,13 @@ def _partition(points: Rows, size: int, seed: int) -> Array:
     """Components by rows: one at the nearest of some well-spread rows, nearly zero elsewhere."""
     if size == 1:
         return np.ones((1, points.shape[0]))
-    from sklearn.cluster import kmeans_plusplus  # slow to import, and one component does without
+    from sklearn.cluster import KMeans, kmeans_plusplus  # slow to import, and often not needed
 
-    centres, _ = kmeans_plusplus(points, size, random_state=seed)
+    if seed:  # rough starts differ more, and so find what k-means cannot
+        centres, _ = kmeans_plusplus(points, size, random_state=seed)
+    else:
+        with warnings.catch_warnings(action="ignore"):  # fewer distinct rows than clusters
+            means = KMeans(size, n_init=5, max_iter=10, random_state=0)
+            centres = means.fit(spread_sample(points, 250 * size)).cluster_centers_
     labels = (points @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
     return (labels == np.arange(size)[:, None]) + 1e-30

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from tailwise.data.blocks import Array
+from tailwise.stats import components
 from tailwise.stats.ellipsoid import Ellipsoid
-from tailwise.stats.em import Sums, add, responsibilities
+from tailwise.stats.em import Sums, responsibilities
 
 _MEAN_PRIOR_ROWS = 0.01
-_CACHE_CELLS = 2**15
 
 
 @dataclass(frozen=True)
@@ -50,20 +50,15 @@ class GaussianMixture:
 
     def expect(self, block: Array, shares: Array | None = None) -> tuple[float, Sums]:
         """The block's log likelihood, and its counts, sums and products about the means."""
-        total, sums = 0.0, None
-        for cut in self._cuts(block):
-            centred = self._centred(block[cut], self.means)
-            if shares is None:
-                joint = self._step_constants[:, None] - self._distances(centred) / 2
-                densities, weights = responsibilities(joint)
-                total += densities.sum()
-            else:
-                weights = shares[:, cut]
-            weighted = centred * weights[:, None]
-            products = weighted @ centred.mT if self._is_full else np.vecdot(weighted, centred)
-            found = (weights.sum(axis=1), (centred @ weights[..., None])[..., 0], products)
-            sums = add(sums, found) if sums else found
-        return total, sums or ()
+        total = 0.0
+        if shares is None:
+            joint = components.distances(block, self.means, self._whitening) / -2
+            densities, shares = responsibilities(joint + self._step_constants[:, None])
+            total = densities.sum()
+        return total, (
+            shares.sum(axis=1),
+            *components.moments(block, self.means, shares, self._is_full),
+        )
 
     def maximised(self, sums: Sums) -> GaussianMixture:
         """The best parameters for these sums."""
@@ -105,10 +100,7 @@ class GaussianMixture:
 
     def distances(self, block: Array) -> Array:
         """Components by complete rows: squared Mahalanobis distances from the centres."""
-        parts = (
-            self._distances(self._centred(block[cut], self.centres)) for cut in self._cuts(block)
-        )
-        return np.hstack([*parts])
+        return components.distances(block, self.centres, self._whitening)
 
     def log_joint(self, distances: Array, n_known: Array | int | None = None) -> Array:
         """Each component's weighted density at these distances: under a prior, the predictive one.
@@ -168,20 +160,6 @@ class GaussianMixture:
         doubt = width / 2 * (doubt.mean(axis=1) - 1 / (self.counts + _MEAN_PRIOR_ROWS))
         shares = special.digamma(self.counts + 1 / len(self.counts))
         return shares - special.digamma(self.counts.sum() + 1) + self._log_normalisers + doubt
-
-    def _cuts(self, block: Array) -> list[slice]:
-        """Pieces whose copies, one a component, stay in the cache."""
-        step = max(_CACHE_CELLS // self.means.size, 256)
-        return [slice(at, at + step) for at in range(0, len(block), step)]
-
-    @staticmethod
-    def _centred(block: Array, centres: Array) -> Array:
-        """Components by columns by rows, so that every loop runs along the rows."""
-        return np.ascontiguousarray(block.T, float) - centres[..., None]
-
-    def _distances(self, centred: Array) -> Array:
-        white = self._whitening @ centred if self._is_full else self._whitening * centred
-        return np.einsum("kij,kij->kj", white, white)
 
     def _products(self, vectors: Array, weights: Array) -> Array:
         weighted = vectors * weights[:, None]

@@ -15,8 +15,11 @@ N_FOLDS = 20
 
 def leave_one_out(distances: Array, count: int) -> Array:
     """Turn each row's T² in a fit of `count` rows into its T² in a fit of the others."""
-    slack = np.maximum(1 - distances * (count / (count - 1) ** 2), 1e-12)
-    return distances * (count**2 * (count - 2) / (count - 1) ** 3) / slack
+    slack = distances * (-count / (count - 1) ** 2)
+    slack += 1
+    np.maximum(slack, 1e-12, out=slack)
+    slack /= count**2 * (count - 2) / (count - 1) ** 3
+    return np.divide(distances, slack, out=slack)
 
 
 def put_back_in(distance: float, count: int) -> float:

@@ -29,8 +29,9 @@ class Moments:
         origin = block[0].astype(float)
         centred = block - origin
         shift = np.ones(len(block)) @ centred / len(block)
-        centred -= shift
-        return cls(len(block), origin + shift, centred.T @ centred)
+        scatter = centred.T @ centred
+        scatter -= len(block) * np.outer(shift, shift)
+        return cls(len(block), origin + shift, scatter)
 
     def merge(self, other: Moments) -> Moments:
         """The moments of both sets of rows together (Chan, Golub and LeVeque)."""

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import optimize, special
 from scipy.sparse import issparse
 
-from tailwise.data.blocks import Array, Rows
+from tailwise.data.blocks import Array, Rows, row_squares
 from tailwise.stats.em import Sums, responsibilities
 from tailwise.stats.laws import TabulatedLaw
 
@@ -117,6 +117,10 @@ class DirectionMixture:
     def expect(self, block: Rows, shares: Array | None = None) -> tuple[float, Sums]:
         """The block's log likelihood, and its counts and resultants."""
         lengths, total = row_lengths(block), 0.0
+        if len(self.counts) == 1:
+            resultant = (1 / lengths)[None] @ block
+            gaps = 1 - np.vecdot(resultant, self.directions)[:, None] / len(lengths)
+            return len(lengths) * self.log_joint(gaps).item(), (np.array([len(lengths)]), resultant)
         if shares is None:
             densities, shares = responsibilities(self.log_joint(self._gaps(block, lengths)))
             total = densities.sum()
@@ -141,5 +145,5 @@ def row_lengths(block: Rows) -> Array:
     if issparse(block):
         squares = np.asarray(block.multiply(block).sum(axis=1)).ravel()
     else:
-        squares = np.einsum("ij,ij->i", block, block)
+        squares = row_squares(block)
     return np.sqrt(np.where(squares > 0, squares, np.nan))
