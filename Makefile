@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-lowest lint benchmark
 
 demo: .venv/has-examples
 	$(BIN)/tailwise demo
@@ -24,3 +24,9 @@ $(BIN)/python:
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
+
+test-lowest:
+	$(PYTHON) -m venv .venv/lowest
+	.venv/lowest/bin/python -m pip install --quiet uv
+	.venv/lowest/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct ".[test]"
+	.venv/lowest/bin/python -m pytest -q -n auto --maxprocesses 4 tests

@@ -54,7 +54,7 @@ def test_sparse_equals_dense_and_a_zero_row_has_no_score(rng):
     counts[5] = 0
     dense, packed = (tw.VonMisesFisher(2).fit(rows) for rows in (counts, sparse.csr_array(counts)))
     np.testing.assert_allclose(
-        packed.p_values(sparse.csr_array(counts)), dense.p_values(counts), 1e-4
+        packed.anomaly_score(sparse.csr_array(counts)), dense.anomaly_score(counts)
     )
     assert np.flatnonzero(np.isnan(dense.p_values(counts))).tolist() == [5]
     assert dense.n_skipped_ == 1

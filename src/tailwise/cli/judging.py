@@ -45,7 +45,7 @@ def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection
         parts = list(ordered_map(partial(judge_rows, model), pieces(), client))
     if not parts:
         raise ValueError(f"--reference-rows {n_reference} leaves none of the rows to judge.")
-    unjudged = Verdicts(*np.full((2, n_reference), np.nan), np.full(n_reference, -1))
+    unjudged = Verdicts(blank := np.full(n_reference, np.nan), blank, np.full(n_reference, -1))
     scores, p_values, blame = (
         np.concatenate(arrays)
         for arrays in zip(*(part[:3] for part in [unjudged, *parts]), strict=True)

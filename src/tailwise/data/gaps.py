@@ -41,7 +41,7 @@ def map_finite(
     if_complete: Callable[[Rows], Array] | None = None,
     **options: Any,
 ) -> Any:
-    """`map_blocks` over a table, refusing an infinite cell. Blocks without gaps may go their own way."""
+    """`map_blocks` over a table, refusing an infinite cell. Full blocks may go their own way."""
 
     def checked(block: Rows) -> Array:
         if all_finite(block):

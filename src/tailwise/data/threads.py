@@ -59,7 +59,7 @@ def _claim_cores() -> Iterator[int]:
 
 def small_algebra(size: int) -> contextlib.AbstractContextManager[Any]:
     """Keep BLAS to one thread for a middling matrix: once woken, its threads spin for a while."""
-    return _claim_cores() if 20 < size < 300 else contextlib.nullcontext()
+    return _claim_cores() if 10 < size < 300 else contextlib.nullcontext()
 
 
 def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -57,7 +57,6 @@ class MixtureDensity(StreamingDetector):
     """
 
     _fits_in_blocks = True
-    _tail_shape = 0.2
 
     def __init__(
         self,

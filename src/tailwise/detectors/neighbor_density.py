@@ -158,11 +158,9 @@ class NeighborDensity(Detector):
 
     def _log_density(self, points: Array) -> Array:
         (count, width), stretch = self._index.rows.shape, self._space.map
+        inside: Any = self.n_neighbors_
         if self.radius is None:
-            inside, radii = (
-                self.n_neighbors_,
-                self._index.nearest(points, self.n_neighbors_)[0][:, -1],
-            )
+            radii: Any = self._index.nearest(points, inside)[0][:, -1]
         else:
             inside, radii = self._index.count_within(points, self.radius), self.radius
         power = 1 if self._space.metric == "manhattan" else 2

@@ -124,7 +124,7 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
 
 def _state(value: Any) -> dict[str, Any]:
     """The attributes, less those that are worked out again on first use."""
-    attributes = value._asdict() if isinstance(value, tuple) else vars(value)
+    attributes = value._asdict() if hasattr(value, "_asdict") else vars(value)
     return {
         name: part
         for name, part in attributes.items()
@@ -159,7 +159,7 @@ def _index(values: Array, names: list[Any]) -> pd.Index:
 def _model_date(calendar: str, has_year_zero: bool, *parts: int) -> Any:
     import cftime
 
-    kind = type(cftime.num2date(0, "days since 2000-01-01", calendar))
+    kind: Any = type(cftime.num2date(0, "days since 2000-01-01", calendar))
     return kind(*parts, has_year_zero=has_year_zero)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from tailwise.data.blocks import Array, is_lazy
+from tailwise.data.threads import small_algebra
 from tailwise.patterns.centred import Centred
 
 _LARGEST_EXACT = 2500  # beyond this many samples and cells, only a leading subspace is kept
@@ -67,9 +68,10 @@ def _leading(products: Array, n_axes: int | None) -> tuple[Array, Array]:
     """The largest eigenvalues that stand above rounding error, and their vectors."""
     size = len(products)
     subset = (size - n_axes, size - 1) if n_axes and n_axes < size // 4 else None
-    values, vectors = linalg.eigh(
-        products, subset_by_index=subset, driver=None if subset else "evd"
-    )
+    with small_algebra(size):
+        values, vectors = linalg.eigh(
+            products, subset_by_index=subset, driver=None if subset else "evd"
+        )
     kept = np.flatnonzero(values > 4 * np.finfo(products.dtype).eps * values[-1])[::-1][:n_axes]
     return values[kept].astype(float), vectors[:, kept].astype(float)
 
@@ -81,5 +83,6 @@ def _new_axes(data: Centred, shares: Array, known: Array | None = None) -> Array
     mixes /= np.linalg.norm(mixes, axis=0)
     for _ in range(2 * (known is not None)):  # the second round removes the first one's rounding
         mixes -= known @ (known.T @ mixes)  # type: ignore[union-attr]
-    axes, sizes, _ = linalg.qr(mixes, overwrite_a=True, mode="economic", pivoting=True)
+    with small_algebra(mixes.shape[1]):
+        axes, sizes, _ = linalg.qr(mixes, overwrite_a=True, mode="economic", pivoting=True)
     return axes[:, : np.count_nonzero(np.abs(np.diag(sizes)) > 1e3 * np.finfo(mixes.dtype).eps)]

@@ -67,6 +67,7 @@ def word(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(word, value))
     if isinstance(value, float | np.floating):
+        value = float(value)
         return (
             ""
             if np.isnan(value)

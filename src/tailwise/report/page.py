@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import jinja2
 import matplotlib as mpl
@@ -26,7 +27,7 @@ def render(findings: Findings, command: str) -> str:
 
 def _svg(picture: Picture, number: int) -> Markup:
     # Text stays text, so the browser's fonts draw the scripts that Matplotlib's font lacks.
-    style = {"svg.fonttype": "none", "svg.hashsalt": str(number), "font.size": 9}
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": str(number), "font.size": 9}
     with mpl.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure, text = Figure(picture.size, dpi=150, layout="compressed"), io.StringIO()
         picture.draw(figure)

@@ -27,7 +27,7 @@ def moments(block: Array, centres: Array, shares: Array, full: bool) -> tuple[Ar
 
 
 def _plain(values: Array) -> Array:
-    return np.require(values, float, "CW")
+    return np.require(values, float, ["C", "W"])
 
 
 def _tiles(block: Array) -> Array:

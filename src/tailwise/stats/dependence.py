@@ -20,8 +20,8 @@ def autocorrelation(series: Array, max_lag: int) -> Array:
 
 def memory_length(rows: Rows) -> int:
     """How many neighbours on each side must go with a row to hold it out; 0 if independent."""
-    if issparse(rows):
-        return 0
+    if issparse(rows):  # single columns are nearly all zeros, and say little
+        rows = rows[:4096] @ np.random.default_rng(0).standard_normal((rows.shape[1], 8))
     sample = opening_sample(rows)
     count = len(sample)
     correlations = autocorrelation(sample, max(count // 10, 1))

@@ -10,8 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic  # callers omit the context
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)

@@ -70,7 +70,14 @@ def locate(tree: Tree, points: Array, homes: Array) -> None:
 
 @kernel
 def _split(
-    points: Array, order: Array, keys: Array, nodes: Array, first: int, last: int, leaf: int, n_axes: int
+    points: Array,
+    order: Array,
+    keys: Array,
+    nodes: Array,
+    first: int,
+    last: int,
+    leaf: int,
+    n_axes: int,
 ) -> None:
     for node in range(first, last):
         start, stop = nodes[node, START], nodes[node, STOP]
@@ -128,7 +135,7 @@ def _partition(keys: Array, order: Array, start: int, stop: int, pivot: float) -
         keys[place], order[place] = keys[cut], order[cut]
         keys[cut], order[cut] = key, row
         cut += np.uint64(key < pivot)
-    return np.int64(cut)
+    return int(np.int64(cut))
 
 
 @kernel
