@@ -1,5 +1,7 @@
 """Time one piece of work in tailwise and in its peers, and check that the results agree."""
 
+import resource
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -60,6 +62,12 @@ def peak_megabytes(work):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 1e6
+
+
+def peak_resident_gigabytes():
+    """Of this process, so far."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
 
 
 def run(name):

@@ -4,7 +4,6 @@
 of each, in a process of its own. The field is made as it is read, so nothing is written to disk.
 """
 
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +14,7 @@ import numpy as np
 import xarray as xr
 
 import tailwise as tw
+from benchmarks.harness import peak_resident_gigabytes
 from benchmarks.speed.patterns import amplitudes, coordinates, waves, xeofs_ratios
 
 N_LAT, N_LON, STEPS_A_CHUNK = 180, 360, 250
@@ -55,8 +55,7 @@ def measure(name, gigabytes):
     start = time.perf_counter()
     result = FITS[name](field)
     seconds = time.perf_counter() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    peak = peak_resident_gigabytes()
     return f"| {name} | {seconds:.1f} s | {peak:.2f} GB | {sum(reads):.0f} | {result} |"
 
 

@@ -24,7 +24,8 @@ def blocks(page, language):
 def test_the_python_runs(page, tmp_path, monkeypatch):
     mpl.use("agg")
     monkeypatch.chdir(tmp_path)
-    assert (code := "\n".join(blocks(ROOT / page, "python")))
+    code = "\n".join(blocks(ROOT / page, "python"))
+    assert code
     exec(compile(code, page, "exec"), {})
 
 

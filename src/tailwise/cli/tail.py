@@ -52,7 +52,7 @@ def run(
     findings = describe_tail(tail, f"{frame.columns[0]} in {name}", period, sign)
     findings.notes = notes
     if model == "gpd":
-        clusters = f", with {tail.run} quiet rows between clusters" if tail.run else ""
+        clusters = f", parted by {tail.run} or more rows short of it" if tail.run else ""
         notes.append(f"Fitted the peaks beyond {sign * tail.threshold:.4g}{clusters}.")
     findings.settings = {"model": model, "threshold": sign * tail.threshold, "decluster": tail.run}
     emit(findings, output)

@@ -35,7 +35,15 @@ def scores(series: pd.Series, limit: float, events: pd.DataFrame | None, ax: Any
     shown = _extremes(values)
     alarms = shown[values[shown] > limit]
     ax.plot(places[shown], values[shown], color=style.GREY, linewidth=0.6)
-    ax.plot(places[alarms], values[alarms], ".", color=style.RED, markersize=3, label="alarm")
+    ax.plot(
+        places[alarms],
+        values[alarms],
+        ".",
+        color=style.RED,
+        markersize=3,
+        label="alarm",
+        clip_on=False,
+    )
     ax.axhline(limit, color=style.INK, linewidth=0.8, linestyle="--", label="limit")
     if np.nanmax(values, initial=limit) > 10 * abs(limit) > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(abs(limit))))
@@ -43,7 +51,7 @@ def scores(series: pd.Series, limit: float, events: pd.DataFrame | None, ax: Any
     if events is not None and len(events):
         _mark_events(ax, places, events)
     ax.set_ylabel("Score")
-    ax.margins(x=0.01)
+    ax.margins(x=0)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     return ax
 
