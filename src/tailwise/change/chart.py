@@ -67,7 +67,7 @@ class Scan:
         return events.tabulate(self._events, self._names)
 
     def _repr_html_(self) -> str:
-        return self.events.to_html()
+        return self.events.to_html(max_rows=60)
 
 
 class Judgement(NamedTuple):

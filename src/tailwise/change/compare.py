@@ -46,6 +46,9 @@ class Comparison:
     deviations: pd.Series = field(repr=False)
     ratio: Array | None = field(default=None, repr=False)
 
+    def _repr_html_(self) -> str:
+        return f"<p>p = {self.p_value:.3g}</p>{self.summary().to_html(max_rows=60)}"
+
     def summary(self) -> pd.DataFrame:
         """By column, largest contribution first: the means, `difference` and `contribution`.
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tailwise.data.blocks import Array
 from tailwise.data.progress import progress
@@ -58,6 +59,9 @@ class Evidence:
     def advice(self) -> str:
         """What the verdict means, and what to do about it."""
         return _ADVICE[self.verdict]
+
+    def _repr_html_(self) -> str:
+        return pd.DataFrame([vars(self)]).to_html(index=False)
 
 
 def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Generator) -> Evidence:

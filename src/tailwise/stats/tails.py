@@ -112,6 +112,9 @@ class Tail:
         columns = {"level": self.return_level(periods), "low": low, "high": high}
         return pd.DataFrame(columns, pd.Index(periods, name=self.period_unit))
 
+    def _repr_html_(self) -> str:
+        return f"<p>Shape {self.shape:.2f}: {self.verdict}</p>{self.summary().to_html()}"
+
     def observed_periods(self) -> pd.Series:
         """The return period that each event has by its rank alone."""
         count = len(self.events)

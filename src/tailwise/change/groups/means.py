@@ -94,7 +94,8 @@ def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Arra
     wald = np.sum((means - np.sum(shares * means, axis=0)) ** 2 / variances, axis=0)
     doubt = np.sum((1 - shares) ** 2 / counts, axis=0) / (n_groups**2 - 1)
     ratio = wald / (n_groups - 1) / (1 + 2 * (n_groups - 2) * doubt)
-    chances = special.fdtrc(n_groups - 1, 1 / (3 * doubt), ratio)
+    # Welch's degrees of freedom are slightly too many, and that adds up over many columns.
+    chances = special.fdtrc(n_groups - 1, np.minimum(1 / (3 * doubt), counts.min()), ratio)
     parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
     scale, width = redundancy(residuals), means.shape[1]
     summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
