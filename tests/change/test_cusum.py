@@ -32,3 +32,24 @@ def test_each_shift_is_found_with_its_direction_start_and_end(rng, means, expect
     starts = np.array([100 * segment for _, segment in expected])
     np.testing.assert_allclose(events.began_row, starts, atol=5)
     np.testing.assert_allclose(events.end, starts + 99, atol=5)
+
+
+def test_a_column_with_gaps_is_still_watched(rng):
+    reference, rows = ar1(rng, (2000, 2), 0.7), ar1(rng, (200, 2), 0.7) + np.array([5, 0])
+    reference[rng.random(2000) < 0.3, 0] = rows[1::2, 0] = np.nan
+    assert tw.Cusum().fit(reference).scan(rows).events.overall[0] == [0]
+
+
+def gappy(rng, count):
+    return np.where(rng.random(count) < 0.2, np.nan, ar1(rng, count, 0.7))
+
+
+def with_loud_spells(rng, count):
+    return rng.standard_normal(count) * np.exp(ar1(rng, count, 0.95) / 2)
+
+
+@pytest.mark.parametrize("draw", [gappy, with_loud_spells])
+def test_the_run_length_holds_on_awkward_series(rng, draw):
+    chart = tw.Cusum(300).fit(draw(rng, 20_000))
+    lengths = [chart.scan(draw(rng, 4000)).alarm.argmax() + 1 for _ in range(400)]
+    assert np.mean(lengths) == pytest.approx(300, rel=0.25)

@@ -107,3 +107,27 @@ def test_tennessee_eastman(data_dir):
     normal, *faults = (np.loadtxt(path) for path in sorted(data_dir.glob("tep/*_te.dat")))
     assert monitor.scan(normal).alarm.mean() <= 0.02
     assert np.mean([monitor.scan(rows).alarm[160:] for rows in faults]) >= 0.85
+
+
+def test_a_running_total_is_drift(rng):
+    rows = np.c_[rng.standard_normal((3000, 2)), rng.normal(10, 1, 3000).cumsum(), np.arange(3000)]
+    alarms = tw.Monitor().fit(rows[:1000]).scan(rows[1000:]).alarm
+    assert alarms.mean() < 0.025
+    assert not alarms[0]
+
+
+def test_a_jump_in_a_drifting_sensor_shows_across_a_gap(rng):
+    rows = plant(rng)
+    rows.iloc[1000:, 3] += 50
+    rows.iloc[997:1000, 3] = rows.iloc[1100:1300, 3] = np.nan
+    alarms = tw.Monitor(alpha=0.001).fit(rows[:900]).scan(rows[900:]).alarm
+    assert alarms[100]
+    assert not alarms[400]
+
+
+def test_one_row_is_matched_by_label_in_any_container(rng):
+    rows = plant(rng)[["a", "b", "s"]]
+    monitor, row = tw.Monitor().fit(rows), rows.iloc[5, ::-1]
+    expected = monitor.update(rows.to_numpy()[5]).score
+    for given in (row, row.to_dict(), row.to_xarray()):
+        np.testing.assert_allclose(monitor.reset().update(given).score, expected)

@@ -206,3 +206,8 @@ def test_annotated_series(data_dir):
             covers = [cover(marked, changes, len(values)) for marked in marks.values()]
             scores.append([np.mean(covers), f1(marks.values(), changes)])
     assert (np.mean(scores, axis=0) >= [0.68, 0.73]).all()
+
+
+def test_a_frozen_stretch_does_not_shatter_the_noise_beside_it(rng):
+    series = (np.r_[rng.standard_normal(80), np.zeros(170)] for _ in range(30))
+    assert np.mean([len(tw.Segmenter().fit_predict(values)) for values in series]) < 2

@@ -114,3 +114,10 @@ def test_el_nino(tailwise, data_dir, name, warm, cold):
 def test_public_files_run_as_they_are(tailwise, data_dir, line):
     command, name, *options = line.split()
     assert tailwise(f"{command} --json", data_dir / name, *options).json["verdict"]
+
+
+def test_changes_sees_through_the_seasons(tailwise, rng):
+    months = pd.date_range("2000", periods=240, freq="MS", name="date")
+    values = 10 * np.cos(np.pi * months.month / 6) + 2 * (months.year >= 2010)
+    pd.Series(values + 0.4 * rng.standard_normal(240), months, name="t").to_csv("t.csv")
+    assert tailwise("changes t.csv --json").json["change_points"] == [120]

@@ -162,3 +162,14 @@ def test_the_plant_files_run_as_they_are(tailwise, data_dir):
     assert next(iter(tep.json["blamed"])) in ("9", "51")
     line = "detect --reference-rows 400 --labels anomaly --ignore changepoint --json"
     assert tailwise(line, data_dir / "skab/valve1_12.csv").json["against_labels"]["auc"] > 0.5
+
+
+def test_trouble_in_the_data_reaches_the_verdict(tailwise, plant):
+    plant.iloc[[5, 9], 0], plant.iloc[800:, 2] = -60, np.nan
+    plant.to_csv("odd.csv")
+    verdict = tailwise("detect odd.csv --reference-rows 600 --ignore fault --json").json["verdict"]
+    assert "2 wild values of heat" in verdict
+    assert "load is missing in 100 rows" in verdict
+    plant.replace(-60, -999).to_csv("odd.csv")
+    assert "--fill=-999" in tailwise("detect odd.csv --reference-rows 600").err
+    assert "--fill=-999" in tailwise("changes odd.csv").err

@@ -189,3 +189,18 @@ def test_infinity_is_refused(detector, reference):
     for call in (detector.p_values, detector.fit):
         with pytest.raises(ValueError, match="row 7, column 1"):
             call(reference)
+
+
+@pytest.mark.parametrize("gaps", ["scattered", "constants"])
+def test_gaps_add_no_false_alarms(detector, rng, gaps):
+    reference, new = np.c_[10 + simulate.skewed(rng, 4000), np.ones((4000, 4))].reshape(2, 2000, 9)
+    new[rng.random(new.shape) < 0.3 if gaps == "scattered" else (slice(None), slice(5, 9))] = np.nan
+    assert (detector.fit(reference).p_values(new) < 0.01).mean() < 0.025
+
+
+def test_frames_and_fields_match_by_label(detector, reference):
+    frame = pd.DataFrame(reference + np.arange(5), columns=list("abcde"))
+    field = xr.DataArray(frame, dims=["time", "sensor"])
+    expected = detector.fit(frame).p_values(frame)
+    np.testing.assert_allclose(detector.p_values(field[:, ::-1]), expected)
+    np.testing.assert_allclose(detector.fit(field).p_values(frame.iloc[:, ::-1]), expected)

@@ -106,3 +106,15 @@ def test_hawkins_bradu_kass(data_dir):
     assert np.flatnonzero(tw.screen(tw.AutoDetector(), rows)[1] < 0.01).tolist() == list(range(14))
     classical = tw.Hotelling(calibration="exact").fit(rows)
     assert (classical.training_p_values_[:14] < 0.01).sum() < 4
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_few_gross_outliers_in_a_small_table(rng, count):
+    rows = rng.standard_normal((60, 3))
+    rows[:count, 0] = 15
+    assert (tw.screen(tw.AutoDetector(), rng.permutation(rows))[1] < 0.002).sum() == count
+
+
+def test_power_does_not_collapse_just_above_as_many_rows_as_columns(rng):
+    detector = tw.Hotelling().fit(rng.standard_normal((53, 50)))
+    assert (detector.predict(rng.standard_normal((50, 50)) + 30 * np.eye(50)) == -1).all()

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 def globe(n_steps=6):
     coords = {
-        "time": pd.date_range("2000", periods=n_steps, freq="MS"),
+        "time": pd.date_range("2000", periods=n_steps, freq="MS", unit="us"),
         "lat": np.arange(-90, 91, 30, dtype="f4"),
         "lon": np.arange(0, 360, 30, dtype="f4"),
     }

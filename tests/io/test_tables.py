@@ -230,7 +230,7 @@ def test_years_by_months_become_one_series(read):
     rows = [f"{2000 + i} " + " ".join(str(12 * i + j + 0.5) for j in range(12)) for i in range(4)]
     frame = read("2000 2003\n" + "\n".join(rows), skip_rows=1)
     np.testing.assert_array_equal(frame["value"], np.arange(48) + 0.5)
-    assert frame.index.equals(pd.date_range("2000", periods=48, freq="MS"))
+    assert frame.index.equals(pd.date_range("2000", periods=48, freq="MS", unit=frame.index.unit))
 
 
 @pytest.mark.parametrize(

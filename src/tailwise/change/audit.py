@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array, spread_sample
+from tailwise.data.checks import require_rows
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Table
 
@@ -52,7 +53,11 @@ def audit(table: Table) -> Audit:
     watched = gaps <= _MOST_GAPS * len(table.values)
     if not watched.any():
         raise ValueError("Every column of the reference is mostly gaps. Choose another reference.")
-    rows = bridged(table.values[:, watched])
+    complete = ~np.isnan(table.values[:, watched]).any(axis=1)
+    worst = table.layout.describe(np.where(watched, gaps, 0).argmax())
+    advice = f"Most gaps are in {worst}. Fill them or leave it out."
+    require_rows(int(complete.sum()), 10, "A chart", advice)
+    rows = _bridged(table.values[:, watched])
     stuck, drifting, twins = np.zeros_like(watched), np.zeros_like(watched), np.full(len(gaps), -1)
     stuck[watched], wander = np.ptp(rows, axis=0) == 0, np.zeros(len(gaps))
     drifting[watched], wander[watched] = _slow_movement(rows)
@@ -60,7 +65,7 @@ def audit(table: Table) -> Audit:
     return Audit(gaps, watched, stuck, drifting, wander, twins)
 
 
-def bridged(rows: Array) -> Array:
+def _bridged(rows: Array) -> Array:
     """The rows less the first, with gaps bridged by straight lines."""
     if np.isnan(rows).any():
         rows = pd.DataFrame(rows).interpolate(limit_direction="both").to_numpy()
@@ -72,7 +77,9 @@ def _slow_movement(rows: Array) -> tuple[Array, Array]:
     changes, variances = np.diff(rows, axis=0), rows.var(axis=0)
     noise = changes.var(axis=0)
     # Steps from one operating mode to another are neither.
-    creep = np.where(changes**2 < 36 * noise, changes, 0).cumsum(axis=0)
+    creep = np.where(
+        (changes - changes.mean(axis=0)) ** 2 <= 36 * noise + 1e-18 * variances, changes, 0
+    ).cumsum(axis=0)
     blocks, creep = _blocks(rows), _blocks(creep)
     between = np.minimum(blocks.mean(axis=1).var(axis=0), creep.mean(axis=1).var(axis=0))
     drifting = (between > _DRIFT_SHARE * variances) & (noise < 1.3 * variances)

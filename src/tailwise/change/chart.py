@@ -18,6 +18,7 @@ from tailwise.change.events import Alarms, Event
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import decimal_years, is_dated
 from tailwise.data.checks import require_rows
+from tailwise.data.containers import is_field
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather
@@ -144,23 +145,29 @@ class Chart(BaseEstimator):
 
     def scan(self, X: Any) -> Scan:
         """Judge rows in time order, as a stream of their own. No row is judged by a later one."""
-        return self._run(self._match(X), Stream(self._fresh_memory()))
+        table = self._match(X)
+        return self._run(table, Stream(self._fresh_memory()))
 
     def update(self, rows: Any, labels: Any = None) -> Scan:
         """Carry on the chart's own stream by one row or many, with the values that `scan` gives.
 
         `labels` gives the rows of a plain array their times, for the events.
         """
-        if np.ndim(rows) == 0 or (np.ndim(rows) == 1 and self.n_features_in_ > 1):
-            rows = rows.to_frame().T if isinstance(rows, pd.Series) else np.atleast_2d(rows)
         table = self._match(rows)
         if labels is not None:
+            if len(labels) != table.values.shape[0]:
+                raise ValueError(f"There are {len(labels)} labels for {len(table.values)} rows.")
             table = replace(table, labels=np.asarray(labels, object))
         return self._run(table, self._stream)
 
     def _match(self, X: Any) -> Table:
         if not hasattr(self, "_stream"):
             raise NotFittedError(f"Fit the {type(self).__name__} to a reference first.")
+        X = pd.Series(X) if isinstance(X, dict) else X
+        if np.ndim(X) < 2 and not is_field(X):  # one row, unless it is a series of the one column
+            named = isinstance(X, pd.Series) and list(X.index) == self._layout.names
+            if named or np.ndim(X) == 0 or self.n_features_in_ > 1:
+                X = X.to_frame().T if isinstance(X, pd.Series) else np.atleast_2d(X)
         return self._layout.match(X, type(self).__name__, vector=True)
 
     def _run(self, table: Table, stream: Stream) -> Scan:

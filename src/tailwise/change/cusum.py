@@ -3,13 +3,12 @@
 import numpy as np
 from scipy import linalg
 
-from tailwise.change.audit import bridged
 from tailwise.change.chart import Chart, Judgement
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
 from tailwise.data.threads import kernel, thread_map
 from tailwise.stats.calibration import empirical_law
-from tailwise.stats.dependence import autocorrelation
+from tailwise.stats.dependence import autocorrelation, memory_length
 from tailwise.stats.ellipsoid import column_scales
 
 _MOST_LAGS = 10
@@ -58,20 +57,23 @@ class Cusum(Chart):
 
     @property
     def _alarm_rate(self) -> float:
-        return 1 / self.run_length
+        return self._fitted_rate
 
     def _fit(self, rows: Array) -> None:
         check_between("run_length", self.run_length, 2)
         check_between("shift", self.shift, 0)
+        self._fitted_rate = 1 / self.run_length
         none = np.zeros_like(self._audit.drifting)  # the autoregression takes care of both
         self._audit = self._audit._replace(drifting=none, wander=none)
         least = np.nanmin(rows, axis=0)
         self._mean = least + np.nanmean(rows - least, axis=0)
-        self._weights = _autoregressions(bridged(rows))
+        spreads = column_scales(self._mean, np.nanstd(rows - least, axis=0))
+        self._weights = _autoregressions(rows - self._mean)
         residuals = self._residuals(rows, self._fresh_memory())[len(self._weights) :]
-        self._scales = column_scales(self._mean, np.nanstd(residuals, axis=0))
-        spreads = np.maximum(np.nanstd(rows - least, axis=0) / self._scales, 1)
-        self._shifts = np.clip(self.shift * spreads * (1 - self._weights.sum(axis=0)), 0.2, 4)
+        self._scales = np.nanstd(residuals, axis=0)
+        self._scales = np.where(self._scales > 1e-9 * spreads, self._scales, spreads)
+        left = spreads / self._scales * (1 - self._weights.sum(axis=0))
+        self._shifts = np.clip(self.shift * left, 0.2, 4)
         self._calibrate(residuals / self._scales)
         # A shift of the chosen size raises an alarm every 2 h / shift² rows.
         self._patience = int(8 * self._limit / self._shifts.min() ** 2) + 1
@@ -80,10 +82,14 @@ class Cusum(Chart):
         """Simulate streams without restarts, whose records give run lengths at any limit."""
         (count, width), wanted = residuals.shape, min(self.run_length, _LONGEST_SIMULATED)
         length = int(8 * wanted) + 100
+        # Loud and quiet spells are kept by drawing stretches, whose signs are then drawn anew.
+        run = 4 * memory_length(np.abs(np.nan_to_num(residuals))) + 1
 
         def simulate(rng: np.random.Generator) -> Array:
             mean, stretch = rng.standard_normal((2, width)) * residuals.any(axis=0) / np.sqrt(count)
-            drawn = residuals[rng.integers(count, size=length)] * np.exp(stretch * 0.7) + mean
+            rows = (rng.integers(count, size=(length // run + 1, 1)) + np.arange(run)).ravel()
+            drawn = residuals.take(rows[:length], axis=0, mode="wrap") * np.exp(0.7 * stretch)
+            drawn = drawn * (rng.choice([-1, 1], (length, 1)) if run > 1 else 1) + mean
             return self._sum(drawn, self._fresh_memory(), np.inf)[0]
 
         scores = np.array(
@@ -101,14 +107,12 @@ class Cusum(Chart):
     def _fresh_memory(self) -> dict[str, Array]:
         lags, width = self._weights.shape
         sums, ages = np.zeros((2, 2 * width))
-        return {"past": np.zeros((lags, width)), "sums": sums.copy(), "ages": ages.copy()}
+        past, doubts = np.zeros((2, lags + 1, width))
+        return {"past": past, "doubts": doubts, "sums": sums, "ages": ages}
 
     def _residuals(self, rows: Array, memory: dict[str, Array]) -> Array:
-        series, lags = np.concatenate([memory["past"], rows - self._mean]), len(self._weights)
-        residuals = series[lags:].copy()
-        for lag, weights in enumerate(self._weights, 1):
-            residuals -= np.where(weights != 0, weights * series[lags - lag : -lag], 0)
-        memory["past"] = series[len(series) - lags :].copy()
+        residuals = np.ascontiguousarray(rows - self._mean)
+        _subtract_forecasts(residuals, self._weights, memory["past"], memory["doubts"])
         return residuals
 
     def _sum(self, residuals: Array, memory: dict[str, Array], limit: float) -> Array:
@@ -130,17 +134,44 @@ class Cusum(Chart):
         return Judgement(scores, self._law.sf(scores), causes)
 
 
-def _autoregressions(rows: Array) -> Array:
+def _autoregressions(centred: Array) -> Array:
     """Lags by columns: Yule-Walker weights, each column at the order that BIC prefers."""
-    count, lags = len(rows), min(_MOST_LAGS, len(rows) // 10)
-    weights = np.zeros((lags, rows.shape[1]))
-    for column, r in enumerate(autocorrelation(rows, lags).T):
-        fits = [linalg.solve_toeplitz(r[:p], r[1 : p + 1]) for p in range(1, lags + 1) if r[0]]
-        costs = [count * np.log(1 - w @ r[1 : len(w) + 1]) + len(w) * np.log(count) for w in fits]
-        if min(costs, default=0) < 0:
-            best = fits[np.argmin(costs)]
-            weights[: len(best), column] = best
-    return weights[: np.count_nonzero(weights.any(axis=1))]
+    known, lags = ~np.isnan(centred), min(_MOST_LAGS, len(centred) // 10)
+    pairs = np.array(
+        [(known[lag:] & known[: len(known) - lag]).sum(axis=0) for lag in range(lags + 1)]
+    )
+    shares = pairs / pairs[0] * (len(known) / (len(known) - np.arange(lags + 1)))[:, None]
+    correlations = autocorrelation(np.nan_to_num(centred), lags) / np.maximum(shares, 0.05)
+    weights = np.zeros((lags, centred.shape[1]))
+    for column, (r, count) in enumerate(zip(correlations.T, pairs[0], strict=True)):
+        least = 0.0
+        for order in range(1, lags + 1 if r[0] else 0):
+            fit = linalg.solve_toeplitz(r[:order], r[1 : order + 1])
+            if (left := 1 - fit @ r[1 : order + 1]) <= 0:  # gaps can make correlations impossible
+                break
+            if (cost := count * np.log(left) + order * np.log(count)) < least:
+                least, weights[:order, column] = cost, fit
+    return weights[: np.flatnonzero(weights.any(axis=1)).max(initial=-1) + 1].copy()
+
+
+@kernel
+def _subtract_forecasts(rows: Array, weights: Array, past: Array, doubts: Array) -> None:
+    """A gap takes its forecast's place in the past, which makes later forecasts less certain."""
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            value, forecast, deviation = rows[row, column], 0.0, 0.0
+            for lag in range(len(weights) - 1, -1, -1):
+                forecast += weights[lag, column] * past[lag, column]
+                deviation += weights[lag, column] * doubts[lag, column]
+                past[lag + 1, column], doubts[lag + 1, column] = (
+                    past[lag, column],
+                    doubts[lag, column],
+                )
+            doubt = np.sqrt(1 + deviation**2)
+            rows[row, column] = (value - forecast) / doubt
+            past[0, column], doubts[0, column] = (
+                (value, 0.0) if value == value else (forecast, min(doubt, 1e6))
+            )
 
 
 @kernel

@@ -77,6 +77,7 @@ class Monitor(Chart):
             from tailwise.change.baseline import Baseline  # brings in Numba
 
             self._baseline = Baseline.of(rows[:, self._wandering], wander[self._wandering])
+        self._slopes = np.array([_slope(column) for column in rows[:, self._drifting].T])
         memory = self._fresh_memory()
         watched = self._watched(rows, memory)[int(drifting.any()) :]
         self._levels = memory["levels"]  # streams take up where the reference left off
@@ -92,7 +93,14 @@ class Monitor(Chart):
 
     def _fresh_memory(self) -> dict[str, Array]:
         average, levels = np.zeros(len(self._steady)), self._levels.copy()
-        return {"average": average, "levels": levels, "recent": 0 * levels}
+        last, ages = np.full(len(self._drifting), np.nan), np.zeros(len(self._drifting))
+        return {
+            "average": average,
+            "levels": levels,
+            "recent": 0 * levels,
+            "last": last,
+            "ages": ages,
+        }
 
     def _watched(self, rows: Array, memory: dict[str, Array]) -> Array:
         """The rows, with wandering sensors less their level and drifting ones less their last."""
@@ -101,9 +109,7 @@ class Monitor(Chart):
             state = memory["levels"], memory["recent"]
             watched[:, self._wandering] = self._baseline.remove(rows[:, self._wandering], *state)
         if len(self._drifting):
-            values = rows[:, self._drifting]
-            before = np.concatenate([memory.get("last", values[:1]), values[:-1]])
-            watched[:, self._drifting], memory["last"] = values - before, values[-1:].copy()
+            watched[:, self._drifting] = _changes(rows[:, self._drifting], self._slopes, memory)
         return watched
 
     def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
@@ -127,6 +133,23 @@ class Monitor(Chart):
 
         scores = _surprise(least)
         return Judgement(scores, self._law.sf(scores), causes)
+
+
+def _changes(values: Array, slopes: Array, memory: dict[str, Array]) -> Array:
+    """Each change from the last known value, less the usual slope, as it would be over one row."""
+    series = np.concatenate([memory["last"][None], values])
+    rows = np.arange(len(series))[:, None]
+    latest = np.maximum.accumulate(np.where(np.isnan(series), 0, rows))
+    before = series[latest, np.arange(values.shape[1])]
+    ages = rows - latest + (latest == 0) * memory["ages"]
+    memory["last"], memory["ages"], steps = before[-1].copy(), ages[-1].copy(), ages[:-1] + 1
+    changes = (values - before[:-1] - slopes * steps) / np.sqrt(steps)
+    return np.where(np.isnan(before[:-1]), 0 * values, changes)
+
+
+def _slope(column: Array) -> float:
+    first, last = np.flatnonzero(~np.isnan(column))[[0, -1]]
+    return (column[last] - column[first]) / (last - first)
 
 
 def _opening_levels(rows: Array) -> Array:

@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import Literal
 
 import tailwise as tw
-from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading, Source
+from tailwise.cli.options import (
+    DEFAULT_OUTPUT,
+    DEFAULT_READING,
+    Output,
+    Reading,
+    Source,
+    require_columns,
+)
 from tailwise.cli.output import check_outputs, emit
 
 
@@ -39,6 +46,8 @@ def run(
 
     check_between("--alpha", alpha, 0, 1)
     frames, names, notes = zip(*map(reading.read, [a, b, *more]), strict=True)
+    for frame, name in zip(frames, names, strict=True):
+        require_columns(name, list(frame), frame.attrs["notes"], list(frames[0]))
     findings = describe_comparison(tw.compare(*frames, method=method), list(names), alpha)
     findings.notes = [note for each in notes for note in each]
     findings.settings = {"method": method, "alpha": alpha}

@@ -97,6 +97,7 @@ def run(
         _control_discoveries(found, fdr)
     rate = getattr(fitted, "_alarm_rate", getattr(fitted, "alpha", None))
     findings = describe(found, source.file.name, rate, fdr)
+    findings.verdict += normal.cautions
     findings.notes = [
         *source.notes,
         *(normal.notes if reference else []),

@@ -53,7 +53,11 @@ def run(
     save(model, out)
     findings = Findings(
         title=f"A model of {source.file.name}",
-        verdict=[f"Saved a model of normal rows to {out}.", *learning.describe(model)],
+        verdict=[
+            f"Saved a model of normal rows to {out}.",
+            *source.cautions,
+            *learning.describe(model),
+        ],
         facts={"columns": source.file.columns, "threshold": model.threshold_},
         audit=getattr(model, "audit_", None),
         notes=source.notes,

@@ -40,6 +40,7 @@ class Input:
         self.has_times = first.index.name != "row"
         self.n_rows = 0 if self.rows is None else len(self.rows)
         self.order: Array | None = None  # where each row stood in the file, if they were sorted
+        self.cautions: list[str] = []  # these belong with the verdict
         self._notes: list[str] = []
 
     @property

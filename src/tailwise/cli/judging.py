@@ -9,6 +9,7 @@ import pandas as pd
 
 from tailwise.cli.cluster import ordered_map
 from tailwise.cli.inputs import Input, abnormal
+from tailwise.cli.options import require_columns
 from tailwise.data.blocks import Array
 from tailwise.detectors.screening import screen
 from tailwise.report.detection import Detection
@@ -27,7 +28,9 @@ class Verdicts(NamedTuple):
 
 def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection:
     """Judge every row but the first `n_reference`."""
-    indexes, labels = [], []
+    names = model._layout.names or []
+    require_columns(source.file.name, source.file.columns, source.file.notes, names)
+    indexes, labels, gaps = [], [], []
 
     def pieces() -> Iterator[pd.DataFrame]:
         seen = 0
@@ -36,6 +39,7 @@ def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection
             indexes.append(rows.index)
             labels.append(piece_labels)
             if len(rest := rows.iloc[max(n_reference - seen, 0) :]):
+                gaps.append(rest.isna().sum() if np.isnan(rest.to_numpy().sum()) else 0)
                 yield rest
             seen += len(rows)
 
@@ -61,6 +65,8 @@ def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection
         blame=pd.Categorical.from_codes(blame, model._layout.columns().astype(str)),
         is_reference=np.arange(len(index)) < n_reference,
         limit=limit,
+        gaps={name: n for name, n in (pd.Series(0, source.file.columns) + sum(gaps)).items() if n},
+        file_rows=source.order,
         events=_all_events(parts, n_reference),
         labels=abnormal(pd.concat(labels)) if source.has_labels else None,
     )

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import tailwise as tw
 from tailwise.cli.inputs import Input, abnormal
+from tailwise.data.survey import refuse_fill_values
 from tailwise.report.findings import counted
 
 LABELLED = {"neighbor-odds": "NeighborOdds", "bayes-odds": "BayesOdds"}
@@ -27,9 +29,10 @@ def detector(method: str, alpha: float) -> Any:
 def learn(source: Input, count: int | None, method: str, alpha: float, in_time: bool) -> Any:
     """Fit to the first `count` rows, or to all. Rows labelled abnormal are no part of normal."""
     in_time &= method not in LABELLED
-    if in_time:
+    if in_time or count:
         source.sort_by_time()
     rows, labels = source.split(source.bounded(count))
+    refuse_fill_values(rows)
     flags = None if labels is None else abnormal(labels)
     if method in LABELLED:
         if flags is None:
@@ -37,9 +40,24 @@ def learn(source: Input, count: int | None, method: str, alpha: float, in_time: 
         known = ~pd.isna(flags)
         return getattr(tw, LABELLED[method])().fit(rows[known], flags[known].astype(int))
     rows = rows if flags is None else rows[flags != 1]
+    source.cautions += _strays(rows)
     return (tw.Monitor(detector(method, alpha), alpha) if in_time else detector(method, alpha)).fit(
         rows
     )
+
+
+def _strays(rows: pd.DataFrame) -> list[str]:
+    """A few wild cells in a reference widen its limits, though they may be its way of life."""
+    quantiles = rows[:: len(rows) // 20_000 + 1].quantile([0.025, 0.975]).to_numpy()
+    reach = 5 * np.where(quantiles[1] > quantiles[0], quantiles[1] - quantiles[0], np.inf)
+    wild = (rows < quantiles[0] - reach) | (rows > quantiles[1] + reach)
+    return [
+        f"Caution: the reference has {counted(count, 'wild value')} of {name}, such as "
+        f"{rows[name][wild[name]].iloc[0]:g}. Unless that is normal, it hides faults: remove such "
+        "rows, or declare the value with --fill."
+        for name, count in wild.sum().nlargest(3).items()
+        if count
+    ]
 
 
 def load(path: Any, alpha: float | None) -> Any:

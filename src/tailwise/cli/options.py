@@ -78,9 +78,11 @@ class Reading:
         return open_table(str(path), self.table_options(**changes))
 
     def read(self, path: Path) -> tuple["pd.DataFrame", str, list[str]]:
-        """A whole table, its name, and what was read."""
+        """A whole table without fill values, its name, and what was read."""
         file = self.open(path)
-        frame = file.read()
+        from tailwise.data.survey import refuse_fill_values
+
+        refuse_fill_values(frame := file.read())
         return frame, file.name, read_notes(file, len(frame))
 
 
@@ -107,6 +109,14 @@ def read_notes(file: "TableFile", n_rows: int) -> list[str]:
 
     size = f"{counted(n_rows, 'row')} of {counted(len(file.columns), 'column')}"
     return [" ".join([f"Read {size} from {file.name}.", *file.notes])]
+
+
+def require_columns(name: str, columns: list[str], notes: list[str], wanted: list[Any]) -> None:
+    """The reader's notes may say why a column that is in the file is no measurement."""
+    if absent := [column for column in wanted if column not in columns]:
+        why = [note for note in notes if any(repr(column) in note for column in absent)]
+        lack = f"{name} has no numbers under {absent[:8]}, which the reference has."
+        raise ValueError(" ".join([lack, *why, "Mend that, or leave them out with --ignore."]))
 
 
 DEFAULT_READING, DEFAULT_OUTPUT = Reading(), Output()

@@ -20,9 +20,13 @@ invocation: ContextVar[list[str]] = ContextVar("invocation")
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Before any work: each output can be written, and is neither an input nor another output."""
-    given = [path.expanduser() for path in inputs if path]
+    given = [
+        Path("/dev/stdin" if path == Path("-") else path).expanduser() for path in inputs if path
+    ]
     taken = given + [Path(match) for path in given for match in glob.glob(str(path))]  # noqa: PTH207
     for path in filter(None, outputs):
+        if path == Path("-"):
+            raise ValueError("An output needs a file name. To print the results, use --json.")
         check_output(path, taken)
         taken.append(path)
 

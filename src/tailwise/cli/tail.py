@@ -48,7 +48,12 @@ def run(
         raise ValueError(f"Choose one series with --column: {name} has {list(frame)[:20]}.")
     sign = -1 if lower else 1
     run_length = "auto" if decluster is None else decluster
-    tail = tw.fit_tail(sign * frame, model, threshold and sign * threshold, run_length)
+    try:
+        tail = tw.fit_tail(sign * frame, model, threshold and sign * threshold, run_length)
+    except ValueError as error:
+        raise ValueError(
+            "--lower fits the negated series. In that: " * lower + str(error)
+        ) from error
     findings = describe_tail(tail, f"{frame.columns[0]} in {name}", period, sign)
     findings.notes = notes
     if model == "gpd":

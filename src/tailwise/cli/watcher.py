@@ -23,6 +23,7 @@ class Watcher:
         self._columns = self._model._layout.columns().tolist()
         numbers = range(1, len(self._columns) + 1)
         self.names = [str(name) for name in self._model._layout.names or numbers]
+        self._missing: set[str] = set()
         if state and state.exists():
             self._resume(learning.load(state, None), state)
         self.save()
@@ -32,6 +33,10 @@ class Watcher:
         if isinstance(row, Malformed):
             _say("malformed", line=row.line_number, reason=row.reason)
             return
+        missing = {self.names[place] for place in np.flatnonzero(np.isnan(row.values))}
+        if fresh := missing - self._missing:
+            _say("missing", line=row.line_number, reason=f"No value for {sorted(fresh)}.")
+        self._missing = missing
         if self._is_chart:
             running = self._model._stream.event
             scan = self._model.update(row.values, labels=None if row.time is None else [row.time])

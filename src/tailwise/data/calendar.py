@@ -7,23 +7,26 @@ import pandas as pd
 
 from tailwise.data.blocks import Array
 
-_DAYS_A_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366}
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_DAYS_BEFORE = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])  # each month
 
 
 def is_dated(index: pd.Index | None) -> bool:
     """Whether the labels are dates: pandas's, or a climate model's."""
-    return hasattr(index, "day_of_year")
+    return hasattr(index, "month")
 
 
 def decimal_years(dates: Any) -> Array:
     """Each date as a year and the share of it that has passed."""
-    length = _DAYS_A_YEAR.get(getattr(dates, "calendar", ""))
-    years = np.asarray(dates.year)
-    leap = (years % 4 == 0) & ((years % 100 != 0) | (years % 400 == 0))
-    seconds = (
-        3600 * np.asarray(dates.hour) + 60 * np.asarray(dates.minute) + np.asarray(dates.second)
-    )
-    return years + (np.asarray(dates.day_of_year) - 1 + seconds / 86400) / (length or 365 + leap)
+    year, month, day, hour, minute, second = (np.asarray(getattr(dates, name)) for name in _PARTS)
+    days = day - 1 + (3600 * hour + 60 * minute + second) / 86400
+    calendar = getattr(dates, "calendar", "")
+    if calendar == "360_day":
+        return year + (30 * (month - 1) + days) / 360
+    leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0) | (calendar == "julian"))
+    leap = (leap | (calendar == "all_leap")) & (calendar != "noleap")
+    before = np.interp(month, range(1, 13), _DAYS_BEFORE) + leap * (month > 2)
+    return year + (before + days) / (365 + leap)
 
 
 def time_order(times: pd.Index) -> Array:

@@ -121,6 +121,7 @@ def flatten(
 
 
 def _flatten(data: Any, like: Layout | None, dim: str | None, vector: bool, sparse: bool) -> Table:
+    data = data if like is None else _in_kind(data, like)
     if is_field(data):
         grid = like.grid if like and like.grid else Grid.of(data, dim)
         values = array_values(grid.flatten(data))
@@ -131,3 +132,21 @@ def _flatten(data: Any, like: Layout | None, dim: str | None, vector: bool, spar
         return Table(values, labels, Layout(len(names), names))
     values = array_values(data, vector=vector, sparse=sparse)
     return Table(values, None, Layout(values.shape[1]))
+
+
+def _in_kind(data: Any, like: Layout) -> Any:
+    """Between a frame and a field of one labelled dimension, labels still say which is which."""
+    if like.names is not None and is_field(data):
+        dims = [dim for dim, labels in data.indexes.items() if labels.isin(like.names).any()]
+        if dims and data.ndim <= 2:
+            return (
+                data.to_pandas().to_frame().T
+                if data.ndim == 1
+                else data.transpose(..., dims[-1]).to_pandas()
+            )
+    elif like.grid is not None and set(like.grid.sizes) <= set(like.grid.coords):
+        frame = as_frame(data) if len(like.grid.sizes) == 1 else None
+        if frame is not None and like.columns().isin(frame.columns).any():
+            values, _, labels = frame_values(frame, like.columns().tolist())
+            return values if labels is None else pd.DataFrame(values, labels)
+    return data

@@ -114,10 +114,9 @@ class Detector(OutlierMixin, BaseEstimator):
                 usable = self._usable_rows(table)
             worst = table.layout.describe(missing.argmax())
             advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
+        require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
         self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
-        self.n_samples_ = int(np.count_nonzero(usable))
-        self.n_skipped_ = count - self.n_samples_
-        require_rows(self.n_samples_, MIN_ROWS, name, advice)
+        self.n_samples_, self.n_skipped_ = n_usable, count - n_usable
         return table.values[usable] if self.n_skipped_ else table.values, usable
 
     def _usable_rows(self, table: Table) -> Array:
@@ -162,7 +161,14 @@ class Detector(OutlierMixin, BaseEstimator):
     @property
     def training_p_values_(self) -> Array:
         """Each reference row judged as if it had been left out; NaN for a skipped one."""
-        return self._training_law.sf(self._held_out)
+        p_values, top = self._training_law.sf(self._held_out), np.nanargmax(self._held_out)
+        others = self._calibration_scores()
+        if self.calibration_ == "held_out" and others.max() == self._held_out[top]:
+            # Its rank among all would never let the highest score be rarer than 1 in N.
+            others = np.delete(others, others.argmax())
+            law = empirical_law(others, cluster_size(others, self.memory_), self._tail_shape)
+            p_values[top] = min(p_values[top], law.sf(self._held_out[top]))
+        return p_values
 
     def anomaly_score(self, X: Any) -> Array:
         """One score a row, higher for stranger rows; NaN where a row cannot be judged."""

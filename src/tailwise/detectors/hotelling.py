@@ -10,7 +10,8 @@ from tailwise.data.checks import check_count
 from tailwise.data.limits import gather, require_memory
 from tailwise.detectors.streaming import StreamingDetector
 from tailwise.stats import held_out, robust
-from tailwise.stats.calibration import looks_skewed
+from tailwise.stats.calibration import looks_skewed, straggler_limit
+from tailwise.stats.dependence import cluster_size
 from tailwise.stats.ellipsoid import Ellipsoid
 from tailwise.stats.laws import HotellingLaw, Law, as_complete
 from tailwise.stats.moments import Moments
@@ -20,7 +21,7 @@ class Hotelling(StreamingDetector):
     """Flag rows that lie far from the reference's mean, given how its columns vary together.
 
     The score is the squared Mahalanobis distance T² under the N - 1 covariance. A row with gaps
-    is judged on the columns it has. With no more rows than columns, the correlations are shrunk.
+    is judged on the columns it has. With hardly more rows than columns, correlations are shrunk.
 
     Parameters
     ----------
@@ -116,7 +117,8 @@ class Hotelling(StreamingDetector):
         by_blocks = self.memory_ > 0 and self.calibration != "exact"
         held = count // held_out.N_FOLDS + 1 + 2 * self.memory_ if by_blocks else 1
         self._moments: Moments | None = None
-        if count - held > width:
+        # With barely more rows than columns, the smallest variances are noise and hide everything.
+        if count - held > width + (0 if self.calibration == "exact" else width // 6):
             require_memory(8 * 30 * width**2, f"A covariance of {width:,} columns", "Use fewer.")
             self._adopt(Moments.of(rows))
         else:
@@ -160,7 +162,9 @@ class Hotelling(StreamingDetector):
         """Which reference rows are not outliers. Rows with gaps count as in the bulk."""
         scores = super()._calibration_scores()
         least = max(float(self._shape_law().isf(0.002)), 2 * np.median(np.unique(scores)))
-        return ~(self._held_out >= robust.outlier_limit(scores, least))
+        bulk = scores[scores < robust.outlier_limit(scores, least)]
+        limit = straggler_limit(bulk, cluster_size(bulk, self.memory_), self._tail_shape)
+        return ~(self._held_out > limit)
 
     def _exact_law(self, left_out: int = 0) -> HotellingLaw | None:
         if self._moments is None or not self._is_plain or self._ellipsoid.rank == 0:

@@ -19,7 +19,7 @@ class MCFDetector(Detector):
 
     The score is the largest of the patterns' indices, each in its own standard deviations. So
     that nothing gross is called normal, a row also scores high if it lies far off every pattern.
-    A row with gaps gets the indices that best fit the cells it has.
+    A row with gaps is judged on the cells it has, and cautiously.
 
     Parameters
     ----------
@@ -99,7 +99,8 @@ class MCFDetector(Detector):
         known = ~np.isnan(block)
         indices = np.where(known, block - self._mean, 0) @ (self._directions * self._weights).T
         if not known.all():
-            indices /= np.maximum(known @ self._directions.T**2, 1e-12)
+            # Back to the variance of a whole row's index, unless little of the pattern is seen.
+            indices /= np.sqrt(np.maximum(known @ self._directions.T**2, 0.5))
         return np.where(known.any(axis=1, keepdims=True), indices, np.nan)
 
     def _split(self, block: Array) -> tuple[Array, Array, Array]:
@@ -112,8 +113,7 @@ class MCFDetector(Detector):
 
     def _reach_and_stray(self, block: Array) -> Array:
         _, reach, rest = self._split(block)
-        known = np.maximum((~np.isnan(rest)).sum(axis=1), 1)
-        return np.column_stack([reach, np.sqrt(np.nansum(rest * rest, axis=1) / known)])
+        return np.column_stack([reach, np.sqrt(np.nansum(rest * rest, axis=1) / rest.shape[1])])
 
     def _score(self, block: Array) -> Array:
         reach, stray = self._reach_and_stray(block).T

@@ -141,7 +141,7 @@ class MixtureDensity(StreamingDetector):
         return _surprise(self._mixture, block)
 
     def _score_gappy(self, block: Array) -> Array:
-        known, law = (~np.isnan(block)).sum(axis=1), HotellingLaw(1e8, block.shape[1])
+        known, law = (~np.isnan(block)).sum(axis=1), HotellingLaw(1e8, self._mixture.ranks[:, None])
         distances = as_complete(self._marginals(block)[0], known, law)
         return -em.responsibilities(self._mixture.log_joint(distances))[0]
 

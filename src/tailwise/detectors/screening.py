@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from tailwise.data.blocks import Array
 from tailwise.data.layout import flatten
@@ -26,6 +27,8 @@ def screen(detector: Detector, X: Any) -> tuple[Array, Array]:
     >>> bool((p_values[:30] < 0.01).all())
     True
     """
+    if issparse(X):
+        raise ValueError("screen needs dense rows. Fit the detector, and use training_p_values_.")
     table = flatten(X)
     bulk = Hotelling(robust=True)._fit_table(table)._in_bulk()
     detector._fit_table(table.with_values(table.values[bulk]))

@@ -39,6 +39,7 @@ class StreamingDetector(Detector):
 
         The first 2,000 rows are kept and refitted, which equals `fit` on all of them.
         Each later batch is scored before it is learned, and so calibrates the limit.
+        A column that is empty throughout those first rows stays out of the model.
         """
         if not hasattr(self, "calibration_"):
             table = flatten(X)

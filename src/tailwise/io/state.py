@@ -106,7 +106,12 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
         case pd.RangeIndex():
             return "range", value.start, value.stop, value.step, value.name
         case pd.DatetimeIndex():
-            return "dates", value.values, value.tz and str(value.tz), value.name
+            if value.tz is None:
+                return "dates", value.to_numpy(), None, value.name
+            zone = (
+                "UTC" if "dateutil" in type(value.tz).__module__ else str(value.tz)
+            )  # has no name
+            return "dates", value.tz_convert(None).to_numpy(), zone, value.name
         case pd.Index():
             return "index", value.to_numpy(), list(value.names)
         case datetime.datetime():

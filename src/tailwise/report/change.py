@@ -56,4 +56,10 @@ def describe_comparison(result: Any, names: list[str], alpha: float) -> Findings
 
     caption = "Each column's part in the statistic, and its shift from the first group."
     pictures = [Picture(caption, (9, 0.8 + 0.22 * len(shown)), draw)]
-    return Findings(f"Comparison of {word(names)}", verdict, facts, {"Columns": summary}, pictures)
+    return Findings(
+        f"Comparison of {word(names)}",
+        verdict,
+        facts,
+        {"Columns, with the difference in standard deviations": summary},
+        pictures,
+    )

@@ -24,6 +24,8 @@ class Detection:
     blame: pd.Categorical  # the leading column, for alarms
     is_reference: Array
     limit: float
+    gaps: dict[str, int]  # for each column, how many judged rows lack it
+    file_rows: Array | None = None  # where each row stood in the file, if they were sorted
     events: pd.DataFrame | None = None
     labels: Array | None = None  # 1 for abnormal, 0 for normal, or NaN
 
@@ -31,6 +33,10 @@ class Detection:
     def judged(self) -> Array:
         """Which rows have a score."""
         return ~np.isnan(self.scores)
+
+    def in_file(self, places: Any) -> Array:
+        """The file's numbers for these rows."""
+        return np.asarray(places if self.file_rows is None else self.file_rows[places])
 
     def table(self) -> pd.DataFrame:
         """The columns of --out. A row that could not be judged has no alarm value at all."""
@@ -52,6 +58,8 @@ def describe(found: Detection, name: str, alpha: float | None, fdr: float | None
         verdict.append(f"Of those, about {fdr:.0%} at most are expected to be false.")
     elif alpha:
         verdict[0] = verdict[0][:-1] + _against_chance(found, n_alarms, n_judged, alpha)
+    for column, count in Counter(found.gaps).most_common(3):
+        verdict.append(f"{column} is missing in {counted(count, 'row')}, and is not watched there.")
     if n_unjudged:
         verdict.append(f"{counted(n_unjudged, 'row')} could not be judged, for lack of values.")
     facts: dict[str, Any] = {
@@ -59,6 +67,7 @@ def describe(found: Detection, name: str, alpha: float | None, fdr: float | None
         "n_judged": n_judged,
         "n_unjudged": n_unjudged,
         "n_alarms": n_alarms,
+        "missing": found.gaps,
         "expected_false_alarms": fdr * n_alarms if fdr else alpha and alpha * n_judged,
         "threshold": found.limit,
         "blamed": dict(blamed),
@@ -69,7 +78,10 @@ def describe(found: Detection, name: str, alpha: float | None, fdr: float | None
         if blamed:
             verdict.append(f"Most often to blame: {word([column for column, _ in blamed[:3]])}.")
     else:
-        tables, facts["events"] = {"Events, longest first": _event_rows(found.events)}, found.events
+        tables, facts["events"] = (
+            {"Events, longest first": _event_rows(found, found.events)},
+            found.events,
+        )
         verdict += _longest_event(found.events)
     if found.labels is not None:
         facts["against_labels"] = marks = _marks(found)
@@ -87,6 +99,9 @@ def _against_chance(found: Detection, n_alarms: int, n_judged: int, alpha: float
     about = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
     if beyond and n_alarms:
         return f": more than the {about} or so that chance would give at alpha = {alpha:g}."
+    if n_gross := int((found.p_values[found.alarms] * n_judged < 0.02).sum()):
+        least = np.nanmin(found.p_values)
+        return f", {n_gross:,} of them far beyond chance (p = {least:.1g} at worst)."
     return f". Chance alone gives about {about} at alpha = {alpha:g}."
 
 
@@ -106,12 +121,15 @@ def _alarm_rows(found: Detection) -> pd.DataFrame:
     places = places[np.argsort(-found.scores[places], kind="stable")]
     times = {} if found.index.name in (None, "row") else {"time": found.index[places]}
     results = {"score": found.scores[places], "p_value": found.p_values[places]}
-    return pd.DataFrame({"row": places, **times, **results, "blame": found.blame[places]})
+    return pd.DataFrame(
+        {"row": found.in_file(places), **times, **results, "blame": found.blame[places]}
+    )
 
 
-def _event_rows(events: pd.DataFrame) -> pd.DataFrame:
+def _event_rows(found: Detection, events: pd.DataFrame) -> pd.DataFrame:
     ranked = events.sort_values(["alarms", "p_value"], ascending=[False, True], kind="stable")
-    rows = ranked["first_row"].astype(str) + "-" + ranked["last_row"].astype(str)
+    ends = found.in_file(ranked[["first_row", "last_row"]].to_numpy(int))
+    rows = [f"{first}-{last}" for first, last in ends.tolist()]
     return ranked.assign(rows=rows)[
         ["start", "end", "rows", "alarms", "p_value", "onset", "overall"]
     ]

@@ -39,10 +39,16 @@ def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int)
         f"(95% interval {low:.2f} to {high:.2f}), from {counted(len(tail.events), 'event')}."
     ]
     if len(levels):
+        unit = tail.period_unit[: -1 if levels.index[0] == 1 else None]
         period, (level, low, high) = levels.index[0], levels.iloc[0]
         verdict.append(
-            f"Once in {period:,g} {tail.period_unit} it {'passes' if sign > 0 else 'falls below'} "
+            f"Once in {period:,g} {unit} it {'passes' if sign > 0 else 'falls below'} "
             f"{word(level)} (95% interval {word(low)} to {word(high)})."
+        )
+    if len(levels) and levels.index.max() > tail.duration:
+        record = f"{word(tail.duration)} {tail.period_unit}"
+        verdict.append(
+            f"The record covers {record}: longer periods are extrapolated, and assume no change."
         )
     facts |= {key: sign * facts[key] for key in ("threshold", "location", "bound")}
     facts["return_levels"] = levels.rename_axis("period").reset_index()

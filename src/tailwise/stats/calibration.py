@@ -62,6 +62,16 @@ def _tail(ordered: Array, cluster_size: float, shape: float) -> tuple[Array, Arr
     return knots, log_chances - log_chances[0]
 
 
+def straggler_limit(scores: Array, cluster_size: float, shape: float) -> float:
+    """The largest score, but for any few that lie far beyond the tail of those below them."""
+    ordered = np.sort(scores)
+    for count in range(min(5, len(ordered) // 15), 0, -1):
+        rest, law = ordered[:-count], empirical_law(ordered[:-count], cluster_size, shape)
+        if np.sqrt(count) * (law.log_sf(ordered[-count]) - law.log_sf(rest[-1])) < np.log(0.003):
+            return float(rest[-1])
+    return float(ordered[-1])
+
+
 def least_p_law(surprises: Array) -> TabulatedLaw:
     """The law of minus the log of the least of several p-values, from held-out ones.
 

@@ -100,7 +100,7 @@ class GaussianMixture:
 
     def distances(self, block: Array) -> Array:
         """Components by complete rows: squared Mahalanobis distances from the centres."""
-        return components.distances(block, self.centres, self._whitening)
+        return np.fmin(components.distances(block, self.centres, self._whitening), 1e300)
 
     def log_joint(self, distances: Array, n_known: Array | int | None = None) -> Array:
         """Each component's weighted density at these distances: under a prior, the predictive one.
@@ -117,6 +117,12 @@ class GaussianMixture:
         student = special.gammaln((tail + n_known) / 2) - special.gammaln(tail / 2)
         student -= n_known / 2 * np.log(stretch / 2)
         return constants + student - (tail + n_known) / 2 * np.log1p(distances / stretch)
+
+    @property
+    def ranks(self) -> Array:
+        """In how many directions each component's variance is more than its floor."""
+        precisions = (self._whitening**2).sum(axis=1 if self._is_full else 2)
+        return np.maximum(self.means.shape[1] - precisions @ self.floors, 1)
 
     def ellipsoids(self) -> list[Ellipsoid]:
         """Each component on its own, for filling gaps and blaming columns."""

@@ -94,10 +94,12 @@ def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Arra
     wald = np.sum((means - np.sum(shares * means, axis=0)) ** 2 / variances, axis=0)
     doubt = np.sum((1 - shares) ** 2 / counts, axis=0) / (n_groups**2 - 1)
     ratio = wald / (n_groups - 1) / (1 + 2 * (n_groups - 2) * doubt)
-    # Welch's degrees of freedom are slightly too many, and that adds up over many columns.
-    chances = special.fdtrc(n_groups - 1, np.minimum(1 / (3 * doubt), counts.min()), ratio)
+    # For unequal groups, Welch's degrees of freedom are slightly too many. Over columns it adds up.
+    most = counts.min() * (1 + (counts.min() / counts.max()) ** 2)
+    chances = special.fdtrc(n_groups - 1, np.minimum(1 / (3 * doubt), most), ratio)
     parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
     scale, width = redundancy(residuals), means.shape[1]
     summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
     # The sum sees many small differences, and the least chance a single large one.
-    return float(parts.sum()), min(2 * summed, 2 * width * chances.min(), 1), parts
+    least = min(summed, width * chances.min())
+    return float(parts.sum()), least * (2 - least), parts

@@ -1,5 +1,6 @@
 """Choosing the changes when the noise is unknown: searches propose, and the likelihood decides."""
 
+import itertools
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,15 @@ from scipy import special
 
 from tailwise.change.memory import correlation_time
 from tailwise.change.segments.costs import MEANVAR, TREND, Cost
-from tailwise.change.segments.fit import Column, Fit, fit_column, pieces, whiten
+from tailwise.change.segments.fit import (
+    Column,
+    Fit,
+    fit_column,
+    is_louder,
+    local_gain,
+    pieces,
+    whiten,
+)
 from tailwise.change.segments.penalty import Penalty, column_weights
 from tailwise.change.segments.screen import promising_ranks
 from tailwise.change.segments.search import best_changes
@@ -83,6 +92,8 @@ def choose(problem: Problem, alpha: float) -> Array:
     times = correlation_time(np.nan_to_num(problem.matrix([c.values - f.line for c, f in lines])))
     price = partial(Penalty.at_level, alpha, problem.model, count, problem.min_size)
     best = _climb(problem, unchanged, price(phi, times, weights))
+    if problem.model != MEANVAR:
+        best = _without_noisy_changes(problem, best, price(phi, times, weights).each)
     if not len(best.changes) or all(_looks_gaussian(fit.innovations) for fit in best.fits):
         return best.changes
     independent = price(np.zeros_like(phi), np.ones_like(phi), weights)
@@ -116,6 +127,24 @@ def _climb(problem: Problem, unchanged: Candidate, penalty: Penalty) -> Candidat
                 break
             reached = score(current)
     return best
+
+
+def _without_noisy_changes(problem: Problem, best: Candidate, penalty: float) -> Candidate:
+    """Where the noise is above its average, a change must stand out from the noise there."""
+
+    def stands(start: int, change: int, stop: int) -> bool:
+        pairs = zip(problem.columns, best.fits, strict=True)
+        gains = (local_gain(c, start, change, stop, problem.model) for c in problem.columns)
+        return not any(is_louder(*pair, start, stop) for pair in pairs) or sum(gains) > penalty
+
+    changes = best.changes.tolist()
+    for _ in range(3):
+        kept = [0]
+        for change, stop in itertools.pairwise([*changes, problem.edges[-1]]):
+            if stands(kept[-1], change, stop):
+                kept.append(change)
+        changes = kept[1:]
+    return best if len(changes) == len(best.changes) else problem.fit(np.array(changes, np.int64))
 
 
 def _looks_gaussian(innovations: Array) -> bool:

@@ -71,6 +71,23 @@ def fit_column(column: Column, changes: Array, model: int) -> Fit:
     return Fit(deviance, phi, scale, line, innovations)
 
 
+def is_louder(column: Column, fit: Fit, start: int, stop: int) -> bool:
+    """Whether the noise in and about these rows is plainly above the column's average."""
+    first, last = np.searchsorted(column.rows, [start - 25, stop + 25])
+    around = fit.innovations[first:last]
+    return bool(around @ around > 1.2 * len(around) + 2 * np.sqrt(len(around)))
+
+
+def local_gain(column: Column, start: int, change: int, stop: int, model: int) -> float:
+    """The deviance that a change saves, when these rows alone say what the noise is."""
+    first, middle, last = np.searchsorted(column.rows, [start, change, stop])
+    if min(middle - first, last - middle) < 2:
+        return 0.0
+    part = column._replace(rows=column.rows[first:last], values=column.values[first:last])
+    whole, split = (fit_column(part, np.array(cut, np.int64), model) for cut in ([], [change]))
+    return whole.deviance - split.deviance
+
+
 def _deviations(residuals: Array, bounds: Array, floor: float) -> Array:
     """Each row's standard deviation, or a single one for a single group."""
     sizes = np.diff(bounds)
