@@ -48,7 +48,7 @@ def best_time(work, budget=1.0):
     if (cold := time.perf_counter() - start) > 10:
         return result, cold
     times = []
-    while sum(times) < budget and len(times) < 1000:
+    while len(times) < (3 if cold < 3 else 1) or (sum(times) < budget and len(times) < 1000):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)

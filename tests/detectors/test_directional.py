@@ -82,3 +82,12 @@ def test_one_topic_flags_the_other_two(data_dir, topic):
     rest = np.setdiff1d(np.arange(counts.shape[0]), reference)
     scores = tw.VonMisesFisher().fit(counts[reference]).anomaly_score(counts[rest])
     assert roc_auc_score(labels.ravel()[rest] != topic, scores) > 0.95
+
+
+def test_training_p_values_are_those_of_refitting_without_each_row(rng):
+    rows = 1 + rng.standard_normal((25, 4))
+    scores = [
+        tw.VonMisesFisher().fit(np.delete(rows, i, 0)).anomaly_score(rows[[i]]) for i in range(25)
+    ]
+    exact = tw.VonMisesFisher(calibration="exact").fit(rows)
+    np.testing.assert_allclose(exact.training_p_values_, exact.p_values_of(np.ravel(scores)))

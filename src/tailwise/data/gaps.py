@@ -17,7 +17,10 @@ class _InfiniteValue(ValueError):
 
 def all_finite(block: Rows) -> bool:
     """Whether a dense or sparse block has no missing or infinite cell."""
-    return bool(np.isfinite(block.data if issparse(block) else block).all())
+    cells = block.data if issparse(block) else block
+    # A sum of squares is the quicker test, and settles it unless it overflows.
+    quick = cells.flags.c_contiguous and np.isfinite(np.vdot(cells, cells))
+    return bool(quick or np.isfinite(cells).all())
 
 
 def complete_rows(block: Rows) -> Array:

@@ -92,6 +92,8 @@ class VonMisesFisher(Detector):
         self.weights_ = mixture.counts / mixture.counts.sum()
 
     def _held_out_scores(self, rows: Rows) -> Array:
+        if len(self.weights_) == 1 and self.memory_ == 0:
+            return self._mixture.left_out(np.asarray(self._score_rows(rows)))
         return em.held_out_scores(self._mixture, rows, self.memory_, _strangeness)
 
     @property
@@ -112,6 +114,8 @@ class VonMisesFisher(Detector):
 
     def _score(self, block: Rows) -> Array:
         return _strangeness(self._mixture, block)
+
+    _score_block = _score  # a gap makes its row's length NaN, and so its score
 
     def _explain(self, block: Rows) -> Array:
         """Half the squared step from the likeliest mean direction, which sums to 1 - cos."""

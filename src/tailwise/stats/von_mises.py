@@ -109,6 +109,12 @@ class DirectionMixture:
         """Components by rows: a = 1 - cos θ."""
         return self._gaps(block, row_lengths(block))
 
+    def left_out(self, gaps: Array) -> Array:
+        """For one component: each fitted row's a, had that row not been in the resultant."""
+        length = np.linalg.norm(self.resultants)
+        rest = np.sqrt(np.maximum((length - 1) ** 2 + 2 * length * gaps, 1e-300))
+        return 1 - (length - 1 - length * gaps) / rest
+
     def log_joint(self, gaps: Array) -> Array:
         """Each component's weighted density."""
         peaks, concentrations = self._constants
