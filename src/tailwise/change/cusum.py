@@ -1,17 +1,16 @@
 """Page's cumulative sum, on what is left of each column once its own past has had its say."""
 
 import numpy as np
-from scipy import linalg
 
+from tailwise.change.autoregression import fit_weights, subtract_forecasts
 from tailwise.change.chart import Chart, Judgement
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
 from tailwise.data.threads import kernel, thread_map
 from tailwise.stats.calibration import empirical_law
-from tailwise.stats.dependence import autocorrelation, memory_length
+from tailwise.stats.dependence import memory_length
 from tailwise.stats.ellipsoid import column_scales
 
-_MOST_LAGS = 10
 _WILDEST = 4.0  # residuals are clipped here, so heavy tails cannot shorten the run length
 _STREAMS, _LONGEST_SIMULATED = 400, 2000
 
@@ -68,7 +67,7 @@ class Cusum(Chart):
         least = np.nanmin(rows, axis=0)
         self._mean = least + np.nanmean(rows - least, axis=0)
         spreads = column_scales(self._mean, np.nanstd(rows - least, axis=0))
-        self._weights = _autoregressions(rows - self._mean)
+        self._weights = fit_weights(rows - self._mean)
         residuals = self._residuals(rows, self._fresh_memory())[len(self._weights) :]
         self._scales = np.nanstd(residuals, axis=0)
         self._scales = np.where(self._scales > 1e-9 * spreads, self._scales, spreads)
@@ -92,16 +91,13 @@ class Cusum(Chart):
             drawn = drawn * (rng.choice([-1, 1], (length, 1)) if run > 1 else 1) + mean
             return self._sum(drawn, self._fresh_memory(), np.inf)[0]
 
-        scores = np.array(
-            thread_map(simulate, np.random.default_rng(self.random_state).spawn(_STREAMS))
-        )
-        scores = np.nan_to_num(scores)
+        generators = np.random.default_rng(self.random_state).spawn(_STREAMS)
+        scores = np.nan_to_num(thread_map(simulate, generators))
         # The mean run length at a limit is the mean count of rows before a record passes it.
         records = np.maximum.accumulate(scores, axis=1)
         low, high = np.quantile(records, np.array([wanted / 4, wanted]) / length)
-        self._limit = float(
-            max(high + (high - low) * np.log(self.run_length / wanted) / np.log(4), 0.01)
-        )
+        beyond = (high - low) * np.log(self.run_length / wanted) / np.log(4)
+        self._limit = float(max(high + beyond, 0.01))
         self._law = empirical_law(scores[:, length // 8 :: 25].ravel(), shape=0.0)
 
     def _fresh_memory(self) -> dict[str, Array]:
@@ -112,7 +108,7 @@ class Cusum(Chart):
 
     def _residuals(self, rows: Array, memory: dict[str, Array]) -> Array:
         residuals = np.ascontiguousarray(rows - self._mean)
-        _subtract_forecasts(residuals, self._weights, memory["past"], memory["doubts"])
+        subtract_forecasts(residuals, self._weights, memory["past"], memory["doubts"])
         return residuals
 
     def _sum(self, residuals: Array, memory: dict[str, Array], limit: float) -> Array:
@@ -132,46 +128,6 @@ class Cusum(Chart):
             return blame, ages[places] - 1
 
         return Judgement(scores, self._law.sf(scores), causes)
-
-
-def _autoregressions(centred: Array) -> Array:
-    """Lags by columns: Yule-Walker weights, each column at the order that BIC prefers."""
-    known, lags = ~np.isnan(centred), min(_MOST_LAGS, len(centred) // 10)
-    pairs = np.array(
-        [(known[lag:] & known[: len(known) - lag]).sum(axis=0) for lag in range(lags + 1)]
-    )
-    shares = pairs / pairs[0] * (len(known) / (len(known) - np.arange(lags + 1)))[:, None]
-    correlations = autocorrelation(np.nan_to_num(centred), lags) / np.maximum(shares, 0.05)
-    weights = np.zeros((lags, centred.shape[1]))
-    for column, (r, count) in enumerate(zip(correlations.T, pairs[0], strict=True)):
-        least = 0.0
-        for order in range(1, lags + 1 if r[0] else 0):
-            fit = linalg.solve_toeplitz(r[:order], r[1 : order + 1])
-            if (left := 1 - fit @ r[1 : order + 1]) <= 0:  # gaps can make correlations impossible
-                break
-            if (cost := count * np.log(left) + order * np.log(count)) < least:
-                least, weights[:order, column] = cost, fit
-    return weights[: np.flatnonzero(weights.any(axis=1)).max(initial=-1) + 1].copy()
-
-
-@kernel
-def _subtract_forecasts(rows: Array, weights: Array, past: Array, doubts: Array) -> None:
-    """A gap takes its forecast's place in the past, which makes later forecasts less certain."""
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            value, forecast, deviation = rows[row, column], 0.0, 0.0
-            for lag in range(len(weights) - 1, -1, -1):
-                forecast += weights[lag, column] * past[lag, column]
-                deviation += weights[lag, column] * doubts[lag, column]
-                past[lag + 1, column], doubts[lag + 1, column] = (
-                    past[lag, column],
-                    doubts[lag, column],
-                )
-            doubt = np.sqrt(1 + deviation**2)
-            rows[row, column] = (value - forecast) / doubt
-            past[0, column], doubts[0, column] = (
-                (value, 0.0) if value == value else (forecast, min(doubt, 1e6))
-            )
 
 
 @kernel

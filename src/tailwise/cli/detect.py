@@ -80,40 +80,31 @@ def run(
     if monitor is None:
         monitor = source.has_times and normal.has_times and not fdr
     level = alpha or fdr or 0.01  # no discovery has a p-value above the false-discovery rate
+    screens = not (model or reference or reference_rows)
+    if model:
+        fitted = learning.load(model, alpha or fdr)
+    elif screens:
+        fitted = learning.detector(method, level)
+    else:
+        fitted = learning.learn(normal, reference_rows, method, level, monitor)
     with connect(scheduler) as client:
-        if model or reference or reference_rows:
-            fitted = (
-                learning.load(model, alpha or fdr)
-                if model
-                else learning.learn(normal, reference_rows, method, level, monitor)
-            )
-            if hasattr(fitted, "scan"):
-                source.sort_by_time()
-            found = judging.judge(fitted, source, reference_rows or 0, client)
-        else:
-            fitted = learning.detector(method, level)
+        if screens:
             found = judging.judge_against_itself(fitted, source, client)
+        else:
+            found = judging.judge(fitted, source, reference_rows or 0, client)
     if fdr:
         _control_discoveries(found, fdr)
     rate = getattr(fitted, "_alarm_rate", getattr(fitted, "alpha", None))
     findings = describe(found, source.file.name, rate, fdr)
     findings.verdict += normal.cautions
-    findings.notes = [
-        *source.notes,
-        *(normal.notes if reference else []),
-        *learning.describe(fitted),
-    ]
-    if not (model or reference or reference_rows):
+    findings.notes = source.notes + (normal.notes if reference else [])
+    findings.notes += learning.describe(fitted, source.file.columns)
+    if screens:
         findings.notes.append("With no reference, the largest group of rows is taken for normal.")
-    if unused := [
-        name for name in source.file.columns if name not in (fitted._layout.names or [name])
-    ]:
-        findings.notes.append(f"Not judged, since the reference lacks them: {unused}.")
     findings.audit = getattr(fitted, "audit_", None)
     findings.settings = {"model": repr(fitted), "alpha": rate, "fdr": fdr}
     if out:
-        table = found.table()
-        write_table(table if source.order is None else table.iloc[source.order.argsort()], out)
+        write_table(found.table(), out)
         findings.notes.append(f"Wrote {out}.")
     emit(findings, output)
     return int(fail_on_alarm and found.alarms.any())

@@ -56,7 +56,7 @@ def run(
         verdict=[
             f"Saved a model of normal rows to {out}.",
             *source.cautions,
-            *learning.describe(model),
+            *learning.describe(model, []),
         ],
         facts={"columns": source.file.columns, "threshold": model.threshold_},
         audit=getattr(model, "audit_", None),

@@ -30,6 +30,8 @@ def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection
     """Judge every row but the first `n_reference`."""
     names = model._layout.names or []
     require_columns(source.file.name, source.file.columns, source.file.notes, names)
+    if hasattr(model, "scan"):
+        source.sort_by_time()
     indexes, labels, gaps = [], [], []
 
     def pieces() -> Iterator[pd.DataFrame]:

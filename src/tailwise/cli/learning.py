@@ -74,8 +74,8 @@ def load(path: Any, alpha: float | None) -> Any:
     return model if alpha is None else model.set_params(alpha=alpha)
 
 
-def describe(model: Any) -> list[str]:
-    """What was fitted, and where its limit comes from."""
+def describe(model: Any, columns: list[str]) -> list[str]:
+    """What was fitted, where its limit comes from, and which of `columns` it does not judge."""
     inner = getattr(model, "detector_", model)
     notes = [f"Method: {getattr(inner, 'reason_', type(inner).__name__ + '.')}"]
     if hasattr(inner, "calibration_"):
@@ -90,6 +90,8 @@ def describe(model: Any) -> list[str]:
         notes.append(
             f"Left out, as empty in the reference: {list(model._layout.columns()[~mask])}."
         )
+    if unused := [name for name in columns if name not in (model._layout.names or columns)]:
+        notes.append(f"Not judged, since the reference lacks them: {unused}.")
     if inner is not model:
         notes.append("Rows are in time order, so small lasting faults are watched for as well.")
     if getattr(model, "false_alarms_per_day_", 0) > 0:

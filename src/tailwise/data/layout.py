@@ -138,12 +138,10 @@ def _in_kind(data: Any, like: Layout) -> Any:
     """Between a frame and a field of one labelled dimension, labels still say which is which."""
     if like.names is not None and is_field(data):
         dims = [dim for dim, labels in data.indexes.items() if labels.isin(like.names).any()]
-        if dims and data.ndim <= 2:
-            return (
-                data.to_pandas().to_frame().T
-                if data.ndim == 1
-                else data.transpose(..., dims[-1]).to_pandas()
-            )
+        if dims and data.ndim == 1:
+            return data.to_pandas().to_frame().T
+        if dims and data.ndim == 2:
+            return data.transpose(..., dims[-1]).to_pandas()
     elif like.grid is not None and set(like.grid.sizes) <= set(like.grid.coords):
         frame = as_frame(data) if len(like.grid.sizes) == 1 else None
         if frame is not None and like.columns().isin(frame.columns).any():

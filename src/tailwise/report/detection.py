@@ -44,7 +44,8 @@ class Detection:
         results = {"score": self.scores, "p_value": self.p_values, "alarm": alarms}
         results["blame"] = self.blame
         name = "time" if self.index.name in results else self.index.name or "row"
-        return pd.DataFrame({name: self.index.array, **results}, copy=False)
+        table = pd.DataFrame({name: self.index.array, **results}, copy=False)
+        return table if self.file_rows is None else table.iloc[self.file_rows.argsort()]
 
 
 def describe(found: Detection, name: str, alpha: float | None, fdr: float | None) -> Findings:
