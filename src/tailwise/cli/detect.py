@@ -100,7 +100,10 @@ def run(
     findings.notes = source.notes + (normal.notes if reference else [])
     findings.notes += learning.describe(fitted, source.file.columns)
     if screens:
-        findings.notes.append("With no reference, the largest group of rows is taken for normal.")
+        (findings.verdict if found.alarms.mean() > 0.1 else findings.notes).append(
+            "With no reference, the largest group of rows is taken for normal. "
+            "If there are other normal states, give a --reference that holds them all."
+        )
     findings.audit = getattr(fitted, "audit_", None)
     findings.settings = {"model": repr(fitted), "alpha": rate, "fdr": fdr}
     if out:
