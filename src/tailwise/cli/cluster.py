@@ -1,9 +1,10 @@
 """Using a Dask cluster that the user already has."""
 
-import collections
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+
+from tailwise.data.threads import results_in_order
 
 
 @contextlib.contextmanager
@@ -23,12 +24,6 @@ def connect(address: str | None) -> Iterator[Any]:
 def ordered_map(function: Callable[[Any], Any], items: Iterable[Any], client: Any) -> Iterator[Any]:
     """``map(function, items)``, on the cluster if there is one, with few items in flight."""
     if client is None:
-        yield from map(function, items)
-        return
-    running: collections.deque[Any] = collections.deque()
-    most = 2 * max(sum(client.nthreads().values()), 1)
-    for item in items:
-        running.append(client.submit(function, item, pure=False))
-        if len(running) > most:
-            yield running.popleft().result()
-    yield from (future.result() for future in running)
+        return map(function, items)
+    futures = (client.submit(function, item, pure=False) for item in items)
+    return results_in_order(futures, 2 * max(sum(client.nthreads().values()), 1))

@@ -39,6 +39,12 @@ class Layout:
             return self.grid.cells()
         return pd.RangeIndex(self.n_columns) if self.names is None else pd.Index(self.names)
 
+    def feature_names(self) -> Array:
+        """The names as scikit-learn gives them, which is not at all where there are none."""
+        if self.names is None:
+            raise AttributeError("The fitted data had no column names.")
+        return np.array(self.names, dtype=object)
+
     def describe(self, position: int | np.integer) -> str:
         """Name a column in use, for a message."""
         if self.mask is not None:

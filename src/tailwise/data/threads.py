@@ -1,10 +1,11 @@
 """Compiled kernels, and the thread pool that runs them."""
 
+import collections
 import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -71,3 +72,14 @@ def thread_map(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
             return [function(item) for item in items]
         with ThreadPoolExecutor(count) as pool:
             return list(pool.map(function, items))
+
+
+def results_in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
+    """The results of futures that are submitted as they are drawn, at most `ahead` in advance."""
+    running: collections.deque[Any] = collections.deque()
+    for future in futures:
+        running.append(future)
+        if len(running) > ahead:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()

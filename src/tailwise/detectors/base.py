@@ -143,9 +143,7 @@ class Detector(OutlierMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> Array:
         """The reference's column names, if it had any."""
-        if self._layout.names is None:
-            raise AttributeError("The reference had no column names.")
-        return np.array(self._layout.names, dtype=object)
+        return self._layout.feature_names()
 
     @property
     def threshold_(self) -> float:

@@ -3,9 +3,8 @@
 import io
 import itertools
 import re
-from collections import deque
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO, Any, NamedTuple, TextIO
 
@@ -14,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from tailwise.data.threads import results_in_order
 from tailwise.io.cells import CLOCK
 from tailwise.io.dialect import Dialect, find_encoding
 from tailwise.io.grid import EMPTY_ROWS, MAX_TOTALS, SUMMARY, Batch, Grid, Numbered, sample_of
@@ -178,14 +178,8 @@ class Delimited(Grid):
 def _ahead(function: Callable[[Any], Any], items: Iterator[Any]) -> Iterator[Any]:
     """``map`` on Arrow's number of threads, never more than a few items ahead of its reader."""
     n_threads = min(pa.cpu_count(), _MAX_THREADS)
-    pending: deque[Future[Any]] = deque()
     with ThreadPoolExecutor(n_threads) as pool:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > n_threads + 1:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from results_in_order((pool.submit(function, item) for item in items), n_threads + 1)
 
 
 def _read_block(file: TextIO, size: int) -> str:

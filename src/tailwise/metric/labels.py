@@ -66,9 +66,7 @@ class LearnsFromLabels(BaseEstimator):
     @property
     def feature_names_in_(self) -> Array:
         """The training data's column names, if it had any."""
-        if self._layout.names is None:
-            raise AttributeError("The training data had no column names.")
-        return np.array(self._layout.names, dtype=object)
+        return self._layout.feature_names()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
