@@ -13,6 +13,7 @@ from tailwise.change.steady import continued
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_count, require_rows
 from tailwise.data.layout import flatten
+from tailwise.stats import pareto
 
 _LEAST_WINDOW = 8
 _USUAL_WINDOW = 32
@@ -135,7 +136,7 @@ class SubspaceChange(BaseEstimator):
             base = np.quantile(peaks, 1 - _TAIL)
             excess = np.maximum(peaks - base, 0).mean() / _TAIL
             # A generalised Pareto tail, which is short because the score is bounded.
-            rise = ((_TAIL / chance) ** _SHAPE - 1) * (1 - _SHAPE) / _SHAPE
+            rise = (1 - _SHAPE) * float(pareto.excess_at(_TAIL / chance, _SHAPE))
             limit = max(limit, base + excess * rise)
         return float(limit)
 

@@ -1,10 +1,8 @@
 """Using a Dask cluster that the user already has."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
-
-from tailwise.data.threads import results_in_order
 
 
 @contextlib.contextmanager
@@ -19,11 +17,3 @@ def connect(address: str | None) -> Iterator[Any]:
         raise ValueError("--scheduler needs Dask: install tailwise with its dask extra.") from None
     with Client(address, timeout=10) as client:
         yield client
-
-
-def ordered_map(function: Callable[[Any], Any], items: Iterable[Any], client: Any) -> Iterator[Any]:
-    """``map(function, items)``, on the cluster if there is one, with few items in flight."""
-    if client is None:
-        return map(function, items)
-    futures = (client.submit(function, item, pure=False) for item in items)
-    return results_in_order(futures, 2 * max(sum(client.nthreads().values()), 1))

@@ -1,16 +1,16 @@
 """Taking a table through a fitted model, piece by piece."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from tailwise.cli.cluster import ordered_map
 from tailwise.cli.inputs import Input, abnormal
 from tailwise.cli.options import require_columns
 from tailwise.data.blocks import Array
+from tailwise.data.threads import results_in_order
 from tailwise.detectors.screening import screen
 from tailwise.report.detection import Detection
 
@@ -48,7 +48,7 @@ def judge(model: Any, source: Input, n_reference: int, client: Any) -> Detection
     if hasattr(model, "scan"):
         parts = list(map(partial(_continue_stream, model.reset()), pieces()))
     else:
-        parts = list(ordered_map(partial(judge_rows, model), pieces(), client))
+        parts = list(_ordered_map(partial(judge_rows, model), pieces(), client))
     if not parts:
         raise ValueError(f"--reference-rows {n_reference} leaves none of the rows to judge.")
     unjudged = Verdicts(blank := np.full(n_reference, np.nan), blank, np.full(n_reference, -1))
@@ -116,3 +116,13 @@ def _all_events(parts: list[Verdicts], offset: int) -> pd.DataFrame | None:
     events = pd.concat(tables or [parts[0].events]).drop_duplicates("first_row", keep="last")
     events[["began_row", "first_row", "last_row"]] += offset
     return events.reset_index(drop=True)
+
+
+def _ordered_map(
+    function: Callable[[Any], Any], items: Iterable[Any], client: Any
+) -> Iterator[Any]:
+    """``map(function, items)``, on the cluster if there is one, with few items in flight."""
+    if client is None:
+        return map(function, items)
+    futures = (client.submit(function, item, pure=False) for item in items)
+    return results_in_order(futures, 2 * max(sum(client.nthreads().values()), 1))

@@ -97,12 +97,10 @@ class AutoDetector(Detector):
 
     def _calibrate(self) -> None:
         first = self.members_[0]
-        self.calibration_, self._law, self._training_law = (
-            first.calibration_,
-            first._law,
-            first._training_law,
-        )
-        if len(self.members_) > 1:
+        self.calibration_ = first.calibration_
+        if len(self.members_) == 1:
+            self._law, self._training_law = first._law, first._training_law
+        else:
             self._law = self._training_law = least_p_law(self._calibration_scores()[self._sampled])
 
     def _surprises(self, block: Array) -> Array:

@@ -176,7 +176,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def p_values(self, X: Any) -> Array:
         """For each row, the chance that a normal row would score higher."""
-        return self._map(lambda block: self._law.sf(self._score_block(block)), X)
+        return self.p_values_of(self.anomaly_score(X))
 
     def p_values_of(self, scores: Any) -> Array:
         """The p-values of scores that are already at hand."""

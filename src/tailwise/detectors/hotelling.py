@@ -153,10 +153,9 @@ class Hotelling(StreamingDetector):
         return held_out.block_distances(rows, self.memory_, self.n_components, wide=wide)
 
     def _calibration_scores(self) -> Array:
-        scores = super()._calibration_scores()
-        return (
-            self._held_out[self._in_bulk() & ~np.isnan(self._held_out)] if self.robust else scores
-        )
+        if not self.robust:
+            return super()._calibration_scores()
+        return self._held_out[self._in_bulk() & ~np.isnan(self._held_out)]
 
     def _in_bulk(self) -> Array:
         """Which reference rows are not outliers. Rows with gaps count as in the bulk."""

@@ -128,7 +128,7 @@ class MixtureDensity(StreamingDetector):
 
     def _update(self, rows: Array) -> None:
         past = self._mixture.own_sums(max((1 - self.forgetting) ** len(rows), 1e-12))
-        [(_, sums)] = em.expect(self._mixture, rows)
+        _, sums = em.expect(self._mixture, rows)
         self._adopt(self._mixture.maximised(em.add(past, sums)))
 
     def _scores_kept(self) -> int:

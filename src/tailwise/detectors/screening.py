@@ -36,5 +36,5 @@ def screen(detector: Detector, X: Any) -> tuple[Array, Array]:
     scores[bulk], p_values[bulk] = detector._held_out, detector.training_p_values_
     others = np.isnan(scores)
     scores[others] = detector.anomaly_score(table.values[others])
-    p_values[others] = detector._law.sf(scores[others])
+    p_values[others] = detector.p_values_of(scores[others])
     return scores, p_values

@@ -1,16 +1,15 @@
 """Expectation-maximisation over row blocks, for any family of mixtures."""
 
 import functools
-import itertools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from tailwise.data.blocks import Array, Rows, map_blocks, reduce_parts, spread_sample
+from tailwise.data.blocks import Array, Rows, map_blocks, reduce_blocks, spread_sample
 from tailwise.data.progress import progress
-from tailwise.stats.folds import contiguous_folds
+from tailwise.stats.folds import contiguous_folds, training_summaries
 
 Sums = tuple[Any, ...]  # sufficient statistics, which add; the first is each component's count
 _SIZES_TRIED = (1, 2, 3, 4, 6, 8, 12)
@@ -62,9 +61,9 @@ def add(a: Sums, b: Sums) -> Sums:
     return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
-def expect(mixture: Mixture, *parts: Rows) -> list[tuple[float, Sums]]:
-    """The log likelihood and the sums of each part, in one pass."""
-    return reduce_parts(mixture.expect, lambda a, b: (a[0] + b[0], add(a[1], b[1])), parts)
+def expect(mixture: Mixture, rows: Rows) -> tuple[float, Sums]:
+    """The log likelihood and the sums of all the rows, in one pass."""
+    return reduce_blocks(mixture.expect, lambda a, b: (a[0] + b[0], add(a[1], b[1])), rows)
 
 
 def run(mixture: Mixture, rows: Rows, max_iter: int, tol: float) -> Fit:
@@ -72,7 +71,7 @@ def run(mixture: Mixture, rows: Rows, max_iter: int, tol: float) -> Fit:
     previous = -np.inf
     with progress("Fitting a mixture", max_iter) as advance:
         for n_iter in range(1, max_iter + 1):
-            [(total, sums)] = expect(mixture, rows)
+            total, sums = expect(mixture, rows)
             mixture, value = mixture.maximised(sums), total / rows.shape[0]
             if len(mixture.counts) == 1 or abs(value - previous) < tol:
                 return Fit(mixture, value, n_iter, True)
@@ -126,13 +125,10 @@ def held_out_scores(
     """
     count = rows.shape[0]
     folds = list(contiguous_folds(count, gap, 20))
-    edges = sorted({edge for fold in folds for edge in (fold.barred.start, fold.barred.stop)})
-    parts = expect(mixture, *(rows[a:b] for a, b in itertools.pairwise(edges)))
+    rests = training_summaries(lambda block: mixture.expect(block)[1], add, rows, folds)
     scores = []
-    for fold in folds:
-        barred = range(fold.barred.start, fold.barred.stop)
-        kept = (sums for at, (_, sums) in zip(edges, parts, strict=False) if at not in barred)
-        refit = mixture.maximised(functools.reduce(add, kept))
+    for fold, sums in zip(folds, rests, strict=True):
+        refit = mixture.maximised(sums)
         if len(mixture.counts) > 1 and count < 2000:
             refit = run(refit, rows[fold.training_rows(count)], 3, 1e-3).mixture
         scores.append(map_blocks(functools.partial(score, refit), rows[fold.test]))

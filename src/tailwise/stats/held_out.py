@@ -1,13 +1,10 @@
 """Mahalanobis distances of reference rows from Gaussians fitted without them."""
 
-import itertools
-from collections.abc import Iterator
-
 import numpy as np
 
-from tailwise.data.blocks import Array, Rows, map_blocks, reduce_parts
+from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.stats.ellipsoid import Ellipsoid
-from tailwise.stats.folds import Fold, contiguous_folds
+from tailwise.stats.folds import contiguous_folds, training_summaries
 from tailwise.stats.moments import Moments
 
 N_FOLDS = 20
@@ -34,18 +31,7 @@ def block_distances(rows: Rows, gap: int, n_axes: int | None, *, wide: bool) -> 
     if wide:
         fits = (Ellipsoid.from_wide(rows[fold.training_rows(count)], n_axes) for fold in folds)
     else:
-        fits = (Ellipsoid.from_moments(rest, n_axes) for rest in _moments_outside(rows, folds))
+        rests = training_summaries(Moments.of_block, Moments.merge, rows, folds)
+        fits = (Ellipsoid.from_moments(rest, n_axes) for rest in rests)
     scores = [map_blocks(fit.distances, rows[f.test]) for fit, f in zip(fits, folds, strict=True)]
     return np.asarray(np.concatenate(scores))
-
-
-def _moments_outside(rows: Rows, folds: list[Fold]) -> Iterator[Moments]:
-    """The moments of each fold's training rows, from one pass over the data."""
-    edges = sorted({edge for fold in folds for edge in (fold.barred.start, fold.barred.stop)})
-    pieces = [rows[start:stop] for start, stop in itertools.pairwise(edges)]
-    parts = reduce_parts(Moments.of_block, Moments.merge, pieces)
-    before = dict(zip(edges[1:], itertools.accumulate(parts, Moments.merge), strict=True))
-    after = dict(zip(edges[-2::-1], itertools.accumulate(parts[::-1], Moments.merge), strict=True))
-    for fold in folds:
-        head, tail = before.get(fold.barred.start), after.get(fold.barred.stop)
-        yield head.merge(tail) if head and tail else head or after[fold.barred.stop]
