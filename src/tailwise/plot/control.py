@@ -103,7 +103,7 @@ def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
         )
         ax.set_ylabel(style.literal(name))
         ax.spines[["top", "right"]].set_visible(False)
-        ax.margins(x=0.01)
+        ax.margins(x=0)
         ax.label_outer()
     return axes
 

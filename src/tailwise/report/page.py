@@ -51,4 +51,4 @@ def _in_brief(table: pd.DataFrame) -> str:
         numbers = " ".join(rest["rows"].astype(str))
         if len(numbers) < _LIST_BYTES:
             return f"By row number: {numbers}"
-    return "Too many to list here. All are drawn above, and --json lists them."
+    return "Too many to list here; --json lists them all."
