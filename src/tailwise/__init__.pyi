@@ -1,8 +1,6 @@
 from . import datasets as datasets
 from . import plot as plot
 from .change.compare import compare as compare
-from .change.cusum import Cusum as Cusum
-from .change.monitor import Monitor as Monitor
 from .change.segmenter import Segmenter as Segmenter
 from .change.subspace import SubspaceChange as SubspaceChange
 from .detectors.auto import AutoDetector as AutoDetector
@@ -19,12 +17,14 @@ from .io.models import load as load
 from .io.models import save as save
 from .io.tables import read_table as read_table
 from .metric.lmnn import LMNN as LMNN
+from .monitoring.cusum import Cusum as Cusum
+from .monitoring.monitor import Monitor as Monitor
+from .neighbors.index import NeighborIndex as NeighborIndex
+from .neighbors.index import kneighbors as kneighbors
 from .patterns import families as families
 from .patterns.eof import EOF as EOF
 from .patterns.mcf import MCF as MCF
 from .patterns.seasons import anomalies as anomalies
-from .stats.neighbors.index import NeighborIndex as NeighborIndex
-from .stats.neighbors.index import kneighbors as kneighbors
-from .stats.tails import fit_tail as fit_tail
+from .tails.fit import fit_tail as fit_tail
 
 __version__: str

@@ -1,1 +1,1 @@
-"""Change: when the behaviour changed."""
+"""When the behaviour changed: segments, subspace change and comparison."""

@@ -12,7 +12,7 @@ from tailwise.change.segments.choice import Problem, choose
 from tailwise.change.segments.costs import MEAN, MEANVAR, MODELS, Cost
 from tailwise.change.segments.describe import Pieces, intervals, moves
 from tailwise.change.segments.fit import Column
-from tailwise.change.segments.levels import best_level_changes
+from tailwise.change.segments.fpop import best_level_changes
 from tailwise.change.segments.search import best_changes
 from tailwise.change.series import in_time_order
 from tailwise.data.blocks import Array

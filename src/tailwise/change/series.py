@@ -26,7 +26,7 @@ def in_time_order(table: Table, owner: str) -> Table:
     return replace(table, values=table.values[order], labels=labels[order])
 
 
-def tamed(values: Array, shortest: int) -> Array:
+def clip_spikes(values: Array, shortest: int) -> Array:
     """Pull in the values that stray far from a running median. A run of `shortest` is kept."""
     middle = ndimage.median_filter(values, 2 * shortest - 1, mode="mirror")
     strays, limit = values - middle, np.inf

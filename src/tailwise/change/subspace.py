@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 from sklearn.base import BaseEstimator
 
-from tailwise.change.series import in_time_order, tamed
+from tailwise.change.series import clip_spikes, in_time_order
 from tailwise.change.spectrum import longest_period, spectrum_scores
-from tailwise.change.steady import continued
+from tailwise.change.surrogate import spectral_surrogate
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_count, require_rows
 from tailwise.data.layout import flatten
@@ -108,7 +108,7 @@ class SubspaceChange(BaseEstimator):
         advice = "It takes four windows of rows."
         require_rows(len(rows), 4 * (window or least), "SubspaceChange", advice)
         series = np.interp(
-            np.arange(len(values)), rows, tamed(values[rows, 0] - values[rows[0], 0], 5)
+            np.arange(len(values)), rows, clip_spikes(values[rows, 0] - values[rows[0], 0], 5)
         )
         series /= np.abs(series).max() or 1
         if window is None:
@@ -130,7 +130,7 @@ class SubspaceChange(BaseEstimator):
         chance = 1 - (1 - self.alpha) ** (1 / max(len(series) / block - 2, 1))
         rng, limit = np.random.default_rng(0), _NEGLIGIBLE
         for side in (series[max(row - far, 0) : row - near], series[row + near : row + far]):
-            steady = continued(side, _N_BLOCKS * block, rng)
+            steady = spectral_surrogate(side, _N_BLOCKS * block, rng)
             rows, scores = spectrum_scores(steady, self.window_, self.rank)
             peaks = np.maximum.reduceat(scores, np.flatnonzero(np.diff(rows // block)))
             base = np.quantile(peaks, 1 - _TAIL)

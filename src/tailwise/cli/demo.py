@@ -4,7 +4,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from tailwise.io.atomic import replacing
+from tailwise.data.atomic import replacing
 
 
 def run(folder: Path = Path("tailwise-demo"), /) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli.options import Output
-from tailwise.io.atomic import check_output, replacing
+from tailwise.data.atomic import check_output, replacing
 
 if TYPE_CHECKING:
     from tailwise.report.findings import Findings

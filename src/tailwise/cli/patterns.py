@@ -7,7 +7,7 @@ import tailwise as tw
 from tailwise.cli.cluster import connect
 from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading
 from tailwise.cli.output import check_outputs, emit
-from tailwise.io.atomic import replacing
+from tailwise.data.atomic import replacing
 
 
 def run(

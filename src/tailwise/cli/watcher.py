@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.change.events import Event
 from tailwise.cli import learning
 from tailwise.cli.judging import judge_rows
 from tailwise.io.models import save
 from tailwise.io.stream import Malformed, Row
+from tailwise.monitoring.events import Event
 from tailwise.report.findings import to_json
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.data.atomic import replacing
 from tailwise.data.blocks import Array
 from tailwise.data.limits import require_memory
-from tailwise.io.atomic import replacing
 from tailwise.io.state import decode, encode, is_known
 
 FORMAT_VERSION = 1

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from tailwise.io.atomic import replacing
+from tailwise.data.atomic import replacing
 
 _FORMULA = r"^([=+\-@\t\r])"
 

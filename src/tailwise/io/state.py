@@ -13,14 +13,14 @@ import pandas as pd
 from tailwise.data.blocks import Array
 
 _CLASSES_BY_MODULE = {
-    "change.audit": "Audit",
-    "change.baseline": "Baseline",
-    "change.chart": "Stream",
+    "monitoring.audit": "Audit",
+    "monitoring.baseline": "Baseline",
+    "monitoring.chart": "Stream",
     "change.compare": "Comparison",
-    "change.cusum": "Cusum",
-    "change.events": "Event",
-    "change.lasting": "LastingChart",
-    "change.monitor": "Monitor",
+    "monitoring.cusum": "Cusum",
+    "monitoring.events": "Event",
+    "monitoring.mewma": "LastingChart",
+    "monitoring.monitor": "Monitor",
     "change.segmenter": "Segmenter",
     "change.subspace": "SubspaceChange",
     "data.grid": "Grid",
@@ -40,12 +40,12 @@ _CLASSES_BY_MODULE = {
     "patterns.mcf": "MCF",
     "patterns.sample": "Sample",
     "stats.ellipsoid": "Ellipsoid",
-    "stats.extremes": "Estimate",
+    "tails.likelihood": "Estimate",
     "stats.gaussian_mixture": "GaussianMixture Prior",
     "stats.laws": "ChiSquareLaw HotellingLaw TabulatedLaw",
     "stats.moments": "Moments",
-    "stats.neighbors.index": "NeighborIndex",
-    "stats.tails": "Tail",
+    "neighbors.index": "NeighborIndex",
+    "tails.fit": "Tail",
     "stats.von_mises": "DirectionMixture",
 }
 _MODULES = {

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from tailwise.data.blocks import Array, map_blocks
 from tailwise.data.checks import check_choice
 from tailwise.data.limits import require_memory
+from tailwise.neighbors.index import NeighborIndex
 from tailwise.stats.ellipsoid import Ellipsoid, column_scales
 from tailwise.stats.moments import Moments
-from tailwise.stats.neighbors.index import NeighborIndex
 
 METRICS = ("euclidean", "manhattan", "cosine", "mahalanobis")
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel, thread_map
-from tailwise.stats.neighbors.index import NeighborIndex
+from tailwise.neighbors.index import NeighborIndex
 
 _FIRST_LOOK = 32  # neighbours asked for at first; rows that fill their list ask for more
 _ALWAYS_KEPT = 2  # without a few pairs outside the margin, nothing would stop a collapse

@@ -17,7 +17,7 @@ from tailwise.plot.style import (
     make_axes,
     time_axis,
 )
-from tailwise.stats.tails import Tail
+from tailwise.tails.fit import Tail
 
 
 def indices(index: Any, ax: Any = None) -> Axes:

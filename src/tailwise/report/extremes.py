@@ -7,7 +7,7 @@ import numpy as np
 
 import tailwise as tw
 from tailwise.report.findings import Findings, Picture, counted, word
-from tailwise.stats.tails import Tail
+from tailwise.tails.fit import Tail
 
 _TAIL_VERDICTS = {
     "bounded": "The tail is bounded",

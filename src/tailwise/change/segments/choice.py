@@ -21,7 +21,7 @@ from tailwise.change.segments.fit import (
 from tailwise.change.segments.penalty import Penalty, column_weights
 from tailwise.change.segments.screen import promising_ranks
 from tailwise.change.segments.search import best_changes
-from tailwise.change.series import tamed
+from tailwise.change.series import clip_spikes
 from tailwise.data.blocks import Array
 
 _SCREENED_FROM = 2000
@@ -83,7 +83,9 @@ def choose(problem: Problem, alpha: float) -> Array:
     if not problem.columns or count < 2 * problem.min_size:
         return none
     if problem.model != MEANVAR:
-        columns = [c._replace(values=tamed(c.values, problem.min_size)) for c in problem.columns]
+        columns = [
+            c._replace(values=clip_spikes(c.values, problem.min_size)) for c in problem.columns
+        ]
         problem = problem._replace(columns=columns)
     weights = column_weights(problem.matrix([column.values for column in problem.columns]))
     unchanged = problem.fit(none)

@@ -11,7 +11,7 @@ _NEARBY = 11
 _SMOOTHING = 3.0  # frequencies
 
 
-def continued(stretch: Array, length: int, rng: np.random.Generator) -> Array:
+def spectral_surrogate(stretch: Array, length: int, rng: np.random.Generator) -> Array:
     """The stretch's spectral lines, repeated, plus new noise like the rest of it."""
     loop = _looped(stretch)
     spectrum = fft.rfft(loop - loop.mean())

@@ -6,10 +6,10 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel
+from tailwise.neighbors.exact import distance, insert
+from tailwise.neighbors.tree import START, STOP, STRIP, Tree
+from tailwise.neighbors.walk import Queries, gather_group, measure_strip, next_leaf
 from tailwise.stats.lanes import LANES, first_lane, load, splat, store
-from tailwise.stats.neighbors.exact import distance, insert
-from tailwise.stats.neighbors.tree import START, STOP, STRIP, Tree
-from tailwise.stats.neighbors.walk import Queries, gather_group, measure_strip, next_leaf
 
 _CANDIDATES = 512
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel
+from tailwise.neighbors.tree import AXIS, RIGHT, STRIP, Tree
 from tailwise.stats.lanes import LANES, load, splat, store
-from tailwise.stats.neighbors.tree import AXIS, RIGHT, STRIP, Tree
 
 
 class Queries(NamedTuple):

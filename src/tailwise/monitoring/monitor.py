@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from tailwise.change.chart import Chart, Judgement
-from tailwise.change.lasting import LastingChart
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
+from tailwise.monitoring.chart import Chart, Judgement
+from tailwise.monitoring.mewma import LastingChart
 from tailwise.stats.calibration import least_p_law
 
 
@@ -74,7 +74,7 @@ class Monitor(Chart):
         self._wandering, self._baseline = np.flatnonzero(wander), None
         self._levels = _opening_levels(rows[:, self._wandering])
         if len(self._wandering):
-            from tailwise.change.baseline import Baseline  # brings in Numba
+            from tailwise.monitoring.baseline import Baseline  # brings in Numba
 
             self._baseline = Baseline.of(rows[:, self._wandering], wander[self._wandering])
         self._slopes = np.array([_slope(column) for column in rows[:, self._drifting].T])

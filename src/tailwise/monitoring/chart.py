@@ -12,9 +12,6 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from tailwise.change import events
-from tailwise.change.audit import audit
-from tailwise.change.events import Alarms, Event
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import decimal_years, is_dated
 from tailwise.data.checks import require_rows
@@ -22,6 +19,9 @@ from tailwise.data.containers import is_field
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather
+from tailwise.monitoring import events
+from tailwise.monitoring.audit import audit
+from tailwise.monitoring.events import Alarms, Event
 
 _BATCH_CELLS = 2**21
 _LEAST_ROWS = 20

@@ -6,8 +6,8 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel, thread_map
-from tailwise.stats.neighbors.exact import NOBODY, distance, insert
-from tailwise.stats.neighbors.screen import ROUNDING, Screen
+from tailwise.neighbors.exact import NOBODY, distance, insert
+from tailwise.neighbors.screen import ROUNDING, Screen
 
 _QUERIES, _ROWS = 512, 1024  # one tile of products
 

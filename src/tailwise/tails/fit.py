@@ -14,7 +14,7 @@ from tailwise.data.layout import flatten
 from tailwise.data.limits import gather
 from tailwise.data.survey import survey
 from tailwise.stats.dependence import cluster_peaks, memory_length
-from tailwise.stats.extremes import Estimate, Likelihood
+from tailwise.tails.likelihood import Estimate, Likelihood
 
 _LEAST_EVENTS, _EVENTS_FOR_VERDICT = 5, 25
 _LEAST_COVERAGE = 0.8  # of a calendar year, for its maximum to count

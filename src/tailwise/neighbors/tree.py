@@ -6,9 +6,9 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel, thread_map
+from tailwise.neighbors.exact import link_copies
+from tailwise.neighbors.screen import Screen
 from tailwise.stats.lanes import LANES
-from tailwise.stats.neighbors.exact import link_copies
-from tailwise.stats.neighbors.screen import Screen
 
 STRIP = 8  # rows whose distances are summed together, in registers
 START, STOP, RIGHT, AXIS = range(4)  # the columns of `nodes`; a left child follows its parent

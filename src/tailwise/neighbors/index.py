@@ -12,11 +12,11 @@ from tailwise.data.gaps import all_finite, count_missing
 from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import gather, require_memory
 from tailwise.data.threads import thread_map
-from tailwise.stats.neighbors import scan
-from tailwise.stats.neighbors.screen import Screen, margins
-from tailwise.stats.neighbors.search import Scratch, count_within, find_nearest
-from tailwise.stats.neighbors.tree import Tree, build, locate
-from tailwise.stats.neighbors.walk import Queries
+from tailwise.neighbors import scan
+from tailwise.neighbors.screen import Screen, margins
+from tailwise.neighbors.search import Scratch, count_within, find_nearest
+from tailwise.neighbors.tree import Tree, build, locate
+from tailwise.neighbors.walk import Queries
 
 _FEW_QUERIES = 24  # so few are answered sooner than a tree is built
 _SPAN = 512

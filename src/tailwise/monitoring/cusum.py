@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tailwise.change.autoregression import fit_weights, subtract_forecasts
-from tailwise.change.chart import Chart, Judgement
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
 from tailwise.data.threads import kernel, thread_map
+from tailwise.monitoring.chart import Chart, Judgement
+from tailwise.stats.autoregression import fit_weights, subtract_forecasts
 from tailwise.stats.calibration import empirical_law
 from tailwise.stats.dependence import memory_length
 from tailwise.stats.ellipsoid import column_scales

@@ -1,0 +1,1 @@
+"""What each command does, callable from Python: read, check, choose, fit, return a result."""

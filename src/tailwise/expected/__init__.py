@@ -1,0 +1,1 @@
+"""The value and spread to expect, from cycles, groups and other columns."""

@@ -1,0 +1,1 @@
+"""Rows in time order: `Monitor` and its checks, `Cusum`, and events."""

@@ -1,0 +1,1 @@
+"""Extreme values: how far a series can go."""
