@@ -19,7 +19,7 @@ from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather, require_memory
 from tailwise.data.progress import progress
 from tailwise.stats.calibration import empirical_law, fits_law
-from tailwise.stats.dependence import cluster_size, memory_length
+from tailwise.stats.dependence import cluster_size, decorrelation_lag
 from tailwise.stats.folds import contiguous_folds
 from tailwise.stats.laws import Law
 
@@ -94,7 +94,7 @@ class Detector(OutlierMixin, BaseEstimator):
         check_between("alpha", self.alpha, 0, 1)
         check_choice("calibration", self.calibration, ("auto", "exact", "held_out"))
         rows, usable = self._take_reference(table)
-        self.memory_ = memory_length(rows)
+        self.memory_ = decorrelation_lag(rows)
         self._fit(rows)
         self._held_out = np.full(len(usable), np.nan)
         self._held_out[usable] = self._held_out_scores(rows)

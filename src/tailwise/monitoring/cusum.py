@@ -8,7 +8,7 @@ from tailwise.data.threads import kernel, thread_map
 from tailwise.monitoring.chart import Chart, Judgement
 from tailwise.stats.autoregression import fit_weights, subtract_forecasts
 from tailwise.stats.calibration import empirical_law
-from tailwise.stats.dependence import memory_length
+from tailwise.stats.dependence import decorrelation_lag
 from tailwise.stats.ellipsoid import column_scales
 
 _WILDEST = 4.0  # residuals are clipped here, so heavy tails cannot shorten the run length
@@ -82,7 +82,7 @@ class Cusum(Chart):
         (count, width), wanted = residuals.shape, min(self.run_length, _LONGEST_SIMULATED)
         length = int(8 * wanted) + 100
         # Loud and quiet spells are kept by drawing stretches, whose signs are then drawn anew.
-        run = 4 * memory_length(np.abs(np.nan_to_num(residuals))) + 1
+        run = 4 * decorrelation_lag(np.abs(np.nan_to_num(residuals))) + 1
 
         def simulate(rng: np.random.Generator) -> Array:
             mean, stretch = rng.standard_normal((2, width)) * residuals.any(axis=0) / np.sqrt(count)

@@ -7,7 +7,7 @@ from tailwise.data.blocks import Array
 from tailwise.data.calendar import format_times
 from tailwise.patterns.ascent import degrees_between, lengths, unit
 from tailwise.patterns.sample import Sample
-from tailwise.stats.dependence import cluster_peaks, memory_length, variance_inflation
+from tailwise.stats.dependence import cluster_peaks, decorrelation_lag, variance_inflation
 
 _PARTS = 5
 _HEAVY_LEVEL = 0.025
@@ -47,7 +47,7 @@ def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Arra
     Greenwood's test: the excesses of such a tail differ more among themselves.
     """
     indices = unit(points) @ sample.rows.T
-    memory, share = memory_length(indices.T), min(4 / np.sqrt(indices.shape[1]), 0.25)
+    memory, share = decorrelation_lag(indices.T), min(4 / np.sqrt(indices.shape[1]), 0.25)
 
     def inequality(excesses: Array) -> Array:
         return np.vecdot(excesses, excesses) / excesses.sum(axis=-1) ** 2
@@ -67,7 +67,7 @@ def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:
     """The measurements of `MCF.summary`, one row a maximum."""
     count, radii = len(sample.rows), lengths(points)
     indices, weights = sample.rows @ unit(points).T, sample.weights(points).T
-    memory = memory_length(indices)
+    memory = decorrelation_lag(indices)
     influence = count * weights - 1 - radii * indices  # the last term is the centring's
     inflation = variance_inflation(influence, memory)
     columns = {

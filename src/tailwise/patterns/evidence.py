@@ -12,7 +12,7 @@ from tailwise.data.progress import progress
 from tailwise.patterns import diagnostics, surrogates
 from tailwise.patterns.ascent import SAME_PATTERN, lengths, unit
 from tailwise.patterns.sample import Sample
-from tailwise.stats.dependence import memory_length
+from tailwise.stats.dependence import decorrelation_lag
 
 LEVEL = 0.05
 _AXES, _MOST_ROWS = 12, 20_000  # the tests see this much of the data, and of each surrogate
@@ -71,7 +71,7 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
     rows = (rows - rows.mean(axis=0)).astype(np.float32)
     size = sample.effective_size
     search = _Search(size, None if size else float(lengths(points)[0] * scale))
-    memory = memory_length(rows[:, :3])
+    memory = decorrelation_lag(rows[:, :3])
     block = max(4 * memory, 1)
 
     with progress("Testing against surrogates", 3 * n_surrogates) as advance:

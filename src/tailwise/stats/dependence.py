@@ -18,7 +18,7 @@ def autocorrelation(series: Array, max_lag: int) -> Array:
     return covariances / np.where(covariances[0] > 0, covariances[0], 1)
 
 
-def memory_length(rows: Rows) -> int:
+def decorrelation_lag(rows: Rows) -> int:
     """How many neighbours on each side must go with a row to hold it out; 0 if independent."""
     if issparse(rows):  # single columns are nearly all zeros, and say little
         rows = rows[:4096] @ np.random.default_rng(0).standard_normal((rows.shape[1], 8))

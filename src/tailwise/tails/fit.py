@@ -13,7 +13,7 @@ from tailwise.data.checks import check_between, check_choice, check_count, requi
 from tailwise.data.layout import flatten
 from tailwise.data.limits import gather
 from tailwise.data.survey import survey
-from tailwise.stats.dependence import cluster_peaks, memory_length
+from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 from tailwise.tails.likelihood import Estimate, Likelihood
 
 _LEAST_EVENTS, _EVENTS_FOR_VERDICT = 5, 25
@@ -243,7 +243,7 @@ def _run_length(values: Array, decluster: Any) -> int:
     if isinstance(decluster, str) or decluster is True:
         check_choice("decluster", decluster, ("auto", True))
         # Longer runs merge separate events, whose peaks then look bounded.
-        return -(-memory_length(values[:, None]) // 3)
+        return -(-decorrelation_lag(values[:, None]) // 3)
     check_count("decluster", decluster or 0, 0)
     return int(decluster or 0)
 
