@@ -25,6 +25,7 @@ from .patterns import families as families
 from .patterns.eof import EOF as EOF
 from .patterns.mcf import MCF as MCF
 from .patterns.seasons import anomalies as anomalies
+from .report.detection import Detection as Detection
 from .tails.fit import fit_tail as fit_tail
 
 __version__: str

@@ -14,8 +14,8 @@ from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Method, Output
 from tailwise.cli.output import check_outputs, emit
 
 if TYPE_CHECKING:
+    from tailwise.cli.described import Detection
     from tailwise.cli.inputs import Input
-    from tailwise.report.detection import Detection
 
 
 def run(
@@ -71,8 +71,8 @@ def run(
     check_outputs([out, output.report], [data, reference, model])
     method, source = method or "auto", _read_while_importing(data, reading, labels)
     from tailwise.cli import judging, learning
+    from tailwise.cli.described import describe
     from tailwise.io.results import write_table
-    from tailwise.report.detection import describe
 
     normal = source if reference is None else _reference(reference, source, reading, labels)
     if labels and not (source.has_labels or normal.has_labels):

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from tailwise.cli.described import Detection
 from tailwise.cli.inputs import Input, abnormal
 from tailwise.cli.options import require_columns
 from tailwise.data.blocks import Array
 from tailwise.data.threads import results_in_order
 from tailwise.detectors.screening import screen
-from tailwise.report.detection import Detection
 
 _SCREENED_ROWS = 50_000  # a longer table is screened against a random sample of itself
 

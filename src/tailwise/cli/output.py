@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli.options import Output
-from tailwise.data.atomic import check_output, replacing
+from tailwise.data.atomic import check_output
 
 if TYPE_CHECKING:
     from tailwise.report.findings import Findings
@@ -34,10 +34,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
 def emit(findings: Findings, output: Output) -> None:
     """Write the report, if one was asked for, and print the verdict."""
     if output.report:
-        from tailwise.report.page import render
+        from tailwise.report.page import write_page
 
-        page = render(findings, shlex.join(["tailwise", *invocation.get()]))
-        with replacing(output.report) as draft:
-            draft.write_text(page, encoding="utf-8")
+        write_page(findings, output.report, shlex.join(["tailwise", *invocation.get()]))
         findings.notes.append(f"Wrote {output.report}.")
     print(findings.as_json() if output.json else findings.as_text())

@@ -1,164 +1,189 @@
-"""The findings of `tailwise detect`."""
+"""The result of `detect`, `Monitor` and `Cusum`."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-import tailwise as tw
 from tailwise.data.blocks import Array
-from tailwise.report.findings import Findings, Picture, counted, word
+
+if TYPE_CHECKING:
+    from tailwise.report.findings import Findings
+
+EVENT_COLUMNS = [
+    *("start", "end", "peak", "alarms", "p_value", "onset", "overall", "direction"),
+    *("began_row", "first_row", "last_row"),
+    *("severity", "kind", "value", "expected", "group", "open"),
+]
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What `detect` knows of the rows besides their scores. Arrays are in the caller's order."""
+
+    name: str = "the data"
+    fdr: float | None = None
+    is_reference: Array | None = None
+    truth: Array | None = None  # 1 for a row labelled abnormal, 0 for normal, NaN for neither
+    missing: Mapping[Any, int] = field(default_factory=dict)  # judged rows that lack each column
+    cautions: Sequence[str] = ()  # these go in the verdict
+    notes: Sequence[str] = ()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class Detection:
-    """One entry a row, in the order in which the rows were judged."""
+    """Which rows are abnormal, and why. Rows are in the caller's order.
 
-    index: pd.Index
-    scores: Array
-    p_values: Array
-    alarms: Array
-    blame: pd.Categorical  # the leading column, for alarms
-    is_reference: Array
-    limit: float
-    gaps: dict[str, int]  # for each column, how many judged rows lack it
-    file_rows: Array | None = None  # where each row stood in the file, if they were sorted
-    events: pd.DataFrame | None = None
-    labels: Array | None = None  # 1 for abnormal, 0 for normal, or NaN
+    Attributes
+    ----------
+    score, p_value, alarm : ndarray
+        One entry a row. A row that was not judged has a NaN score and p-value, and no alarm.
+    blame : ndarray
+        For an alarm, the position in `columns` of the column most to blame; otherwise -1.
+    threshold : float
+        The score above which a row is an alarm.
+    columns : list
+        The names of the judged columns.
+    model : object
+        The fitted detector or chart.
+    groups : ndarray or None
+        Each row's value in the `by` column.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> rows = np.random.default_rng(0).normal(size=(600, 3))
+    >>> rows[550, 1] = 9
+    >>> found = tw.Monitor().fit(rows[:500]).scan(rows[500:])
+    >>> bool(found.alarm[50]), int(found.blame[50])
+    (True, 1)
+    """
+
+    score: Array
+    p_value: Array
+    alarm: Array
+    blame: Array
+    threshold: float
+    columns: list[Any]
+    labels: pd.Index | range | Array
+    readings: Array  # for each alarm, the blamed column's value and expected value
+    expect: Callable[[], Array]
+    list_events: Callable[[], pd.DataFrame] | None  # None if the rows were not taken as a series
+    model: Any
+    groups: Array | None = None
+    order: Array | None = None  # the caller's position of each row in time order, if they differ
+    context: Context = Context()
+
+    @cached_property
+    def index(self) -> pd.Index:
+        """The rows' labels, or their numbers in the stream."""
+        return pd.Index(self.labels)
+
+    @cached_property
+    def alarms(self) -> pd.DataFrame:
+        """The rows that raised an alarm, strongest first.
+
+        `blame` names the column most to blame, and `value` and `expected` are its own.
+        """
+        places = np.flatnonzero(self.alarm)
+        value, expected = np.reshape(self.readings, (-1, 2)).T
+        names = np.fromiter([*self.columns, None], object)[self.blame[places]]
+        table = {"p_value": self.p_value[places], "blame": names}
+        table |= {"value": value, "expected": expected}
+        table |= {} if self.groups is None else {"group": np.asarray(self.groups)[places]}
+        strongest_first = np.argsort(-self.score[places], kind="stable")
+        return pd.DataFrame(table, self.index[places]).iloc[strongest_first]
+
+    @cached_property
+    def expected(self) -> pd.DataFrame:
+        """The value that was expected of each judged column in each row, in the data's units."""
+        return pd.DataFrame(self.expect(), self.index, self.columns)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        """The events that these rows began, carried on or ended, in time order.
+
+        `start`, `end` and `peak` are row labels, and `p_value` is the peak's. `onset` and `overall`
+        list the columns to blame, and `direction` is the way that the first of them moved. `value`
+        and `expected` are those of ``overall[0]`` at the peak. `severity` sums the scores above
+        the limit. `began_row` estimates where the cause began; it, `first_row` and `last_row` are
+        positions in time order. There are no events unless the rows were taken as a series.
+        """
+        return self.list_events() if self.list_events else pd.DataFrame(columns=EVENT_COLUMNS)
 
     @property
-    def judged(self) -> Array:
-        """Which rows have a score."""
-        return ~np.isnan(self.scores)
+    def group(self) -> Array | None:
+        """Without a reference, the distinct group that each row belongs to, if any was found."""
+        return None
 
-    def in_file(self, places: Any) -> Array:
-        """The file's numbers for these rows."""
-        return np.asarray(places if self.file_rows is None else self.file_rows[places])
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """One row a machine of the `by` column, worst first; empty without `by`.
 
-    def table(self) -> pd.DataFrame:
-        """The columns of --out. A row that could not be judged has no alarm value at all."""
-        alarms = pd.arrays.IntegerArray(self.alarms.astype("i1"), ~self.judged & ~self.is_reference)
-        results = {"score": self.scores, "p_value": self.p_values, "alarm": alarms}
-        results["blame"] = self.blame
-        name = "time" if self.index.name in results else self.index.name or "row"
-        table = pd.DataFrame({name: self.index.array, **results}, copy=False)
-        return table if self.file_rows is None else table.iloc[self.file_rows.argsort()]
+        `severity` is summed over its events. `start` and `blame` are those of its worst one.
+        """
+        from tailwise.report.events import rank_groups
 
+        return rank_groups(self)
 
-def describe(found: Detection, name: str, alpha: float | None, fdr: float | None) -> Findings:
-    """`alpha` is None for a method that learns from labels, and so has no p-values."""
-    n_judged, n_alarms = int(found.judged.sum()), int(found.alarms.sum())
-    n_unjudged = int((~found.judged & ~found.is_reference).sum())
-    blamed = Counter(found.blame.value_counts().to_dict()).most_common(15)
-    blamed = [(column, count) for column, count in blamed if count]
-    verdict = [f"{n_alarms:,} of {counted(n_judged, 'row')} raised an alarm."]
-    if fdr:
-        verdict.append(f"Of those, about {fdr:.0%} at most are expected to be false.")
-    elif alpha:
-        verdict[0] = verdict[0][:-1] + _against_chance(found, n_alarms, n_judged, alpha)
-    for column, count in Counter(found.gaps).most_common(3):
-        verdict.append(f"{column} is missing in {counted(count, 'row')}, and is not watched there.")
-    if n_unjudged:
-        verdict.append(f"{counted(n_unjudged, 'row')} could not be judged, for lack of values.")
-    facts: dict[str, Any] = {
-        "n_rows": len(found.index),
-        "n_judged": n_judged,
-        "n_unjudged": n_unjudged,
-        "n_alarms": n_alarms,
-        "missing": found.gaps,
-        "expected_false_alarms": fdr * n_alarms if fdr else alpha and alpha * n_judged,
-        "threshold": found.limit,
-        "blamed": dict(blamed),
-    }
-    if found.events is None:
-        tables = {"Alarms, strongest first": _alarm_rows(found)}
-        facts["alarms"] = tables["Alarms, strongest first"]
-        if blamed:
-            verdict.append(f"Most often to blame: {word([column for column, _ in blamed[:3]])}.")
-    else:
-        tables, facts["events"] = (
-            {"Events, longest first": _event_rows(found, found.events)},
-            found.events,
-        )
-        verdict += _longest_event(found.events)
-    if found.labels is not None:
-        facts["against_labels"] = marks = _marks(found)
-        scored = ", ".join(
-            f"{key} {word(round(value, 3)) or 'undefined'}" for key, value in marks.items()
-        )
-        verdict.append(f"Against the labels: {scored.replace('auc', 'AUC')}.")
-    return Findings(f"Abnormal rows in {name}", verdict, facts, tables, _pictures(found, blamed))
+    @property
+    def verdict(self) -> str:
+        """What was found, in plain sentences, the most important first."""
+        return " ".join(self.findings().verdict)
 
+    @property
+    def notes(self) -> list[str]:
+        """What was read, set aside and fitted."""
+        return self.findings().notes
 
-def _against_chance(found: Detection, n_alarms: int, n_judged: int, alpha: float) -> str:
-    """Alarms in time come in runs, and an estimated limit may be off by half: allow for both."""
-    expected, run = alpha * n_judged, 1 if found.events is None else 3
-    beyond = special.pdtrc(max(np.ceil(n_alarms / run) - 1, 0), 1.5 * expected / run) < 0.005
-    about = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
-    if beyond and n_alarms:
-        return f": more than the {about} or so that chance would give at alpha = {alpha:g}."
-    if n_gross := int((found.p_values[found.alarms] * n_judged < 0.02).sum()):
-        least = np.nanmin(found.p_values)
-        return f", {n_gross:,} of them far beyond chance (p = {least:.1g} at worst)."
-    return f". Chance alone gives about {about} at alpha = {alpha:g}."
+    def findings(self) -> Findings:
+        """Put the result in words, tables and pictures.
 
+        Returns
+        -------
+        Findings
+            Its `as_text()` and `as_json()` are what ``tailwise detect`` prints.
+        """
+        from tailwise.report.verdict import describe
 
-def _longest_event(events: pd.DataFrame) -> list[str]:
-    if events.empty:
-        return []
-    event = events.loc[events["alarms"].idxmax()]
-    return [
-        f"They form {counted(len(events), 'event')}. The longest runs from {word(event.start)} to "
-        f"{word(event.end)}; it began with {word(event.onset[0])} going {event.direction}, and "
-        f"overall blames {word(event.overall)}."
-    ]
+        return describe(self)
 
+    def to_frame(self) -> pd.DataFrame:
+        """Tabulate every row, as ``tailwise detect --out`` does.
 
-def _alarm_rows(found: Detection) -> pd.DataFrame:
-    places = np.flatnonzero(found.alarms)
-    places = places[np.argsort(-found.scores[places], kind="stable")]
-    times = {} if found.index.name in (None, "row") else {"time": found.index[places]}
-    results = {"score": found.scores[places], "p_value": found.p_values[places]}
-    return pd.DataFrame(
-        {"row": found.in_file(places), **times, **results, "blame": found.blame[places]}
-    )
+        Returns
+        -------
+        DataFrame
+            The row's label, any `by` column, `score`, `p_value`, `alarm`, `blame`, `value` and
+            `expected`. A row that could not be judged has no value for `alarm`.
+        """
+        from tailwise.report.rows import every_row
 
+        return every_row(self)
 
-def _event_rows(found: Detection, events: pd.DataFrame) -> pd.DataFrame:
-    ranked = events.sort_values(["alarms", "p_value"], ascending=[False, True], kind="stable")
-    ends = found.in_file(ranked[["first_row", "last_row"]].to_numpy(int))
-    rows = [f"{first}-{last}" for first, last in ends.tolist()]
-    return ranked.assign(rows=rows)[
-        ["start", "end", "rows", "alarms", "p_value", "onset", "overall"]
-    ]
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a report that needs no network. The file is whole or not there.
 
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        """
+        from tailwise.report.page import write_page
 
-def _marks(found: Detection) -> dict[str, float]:
-    from sklearn.metrics import roc_auc_score
+        write_page(self.findings(), path)
 
-    assert found.labels is not None
-    known = found.judged & ~np.isnan(found.labels)
-    truth, alarms = found.labels[known] > 0, found.alarms[known]
-    hits, both_kinds = int((truth & alarms).sum()), 0 < truth.sum() < len(truth)
-    return {
-        "auc": float(roc_auc_score(truth, found.scores[known])) if both_kinds else np.nan,
-        "precision": hits / (int(alarms.sum()) or np.nan),
-        "recall": hits / (int(truth.sum()) or np.nan),
-    }
+    def _repr_html_(self) -> str:
+        from tailwise.report.page import render_summary
 
+        return render_summary(self.findings())
 
-def _pictures(found: Detection, blamed: list[tuple[str, int]]) -> list[Picture]:
-    def chart(figure: Any) -> None:
-        index = found.index if found.index.is_monotonic_increasing else None
-        tw.plot.control.scores(pd.Series(found.scores, index), found.limit, found.events, figure)
-
-    def bars(figure: Any) -> None:
-        tw.plot.control.bars(pd.Series(dict(blamed)), "Alarms that it leads", figure)
-
-    pictures = [Picture("Each row's score. Those above the limit are alarms.", (9, 3), chart)]
-    if blamed:
-        pictures.append(Picture("The columns to blame.", (6, 0.7 + 0.22 * len(blamed)), bars))
-    return pictures
+    def __repr__(self) -> str:
+        events = f", events={len(self.events)}" if self.list_events else ""
+        return f"Detection(rows={len(self.score)}, alarms={np.count_nonzero(self.alarm)}{events})"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-_ROWS_PRINTED = 8
+ROWS_PRINTED = 8
 
 
 class Picture(NamedTuple):
@@ -22,7 +22,10 @@ class Picture(NamedTuple):
 
 @dataclass
 class Findings:
-    """`verdict` is plain sentences, the most important first. `facts` is for programs."""
+    """`verdict` is plain sentences, the most important first. `facts` is for programs.
+
+    Of the `folded` tables, a terminal shows only the headings.
+    """
 
     title: str
     verdict: list[str]
@@ -32,17 +35,17 @@ class Findings:
     audit: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
+    folded: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def as_text(self) -> str:
         """For a terminal."""
         parts = ["\n".join(self.verdict)]
-        for title, table in {**self.tables, "Audit of the reference": self.audit}.items():
-            if table is not None and len(table):
-                more = len(table) - _ROWS_PRINTED
-                rest = f"\n... and {more:,} more (--json lists all)" if more > 0 else ""
-                parts.append(
-                    f"{title}\n{as_words(table[:_ROWS_PRINTED]).to_string(index=False)}{rest}"
-                )
+        parts += [_printed(title, table) for title, table in self.tables.items() if len(table)]
+        parts += [
+            f"{title} (--json lists all)." for title, rows in self.folded.items() if len(rows)
+        ]
+        if self.audit is not None and len(self.audit):
+            parts.append(_printed("Audit of the reference", self.audit))
         return "\n\n".join([*parts, "\n".join(f"- {note}" for note in self.notes)]).strip()
 
     def as_json(self) -> str:
@@ -81,6 +84,12 @@ def word(value: Any) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _printed(title: str, table: pd.DataFrame) -> str:
+    more = len(table) - ROWS_PRINTED
+    rest = f"\n... and {more:,} more (--json lists all)" if more > 0 else ""
+    return f"{title}\n{as_words(table[:ROWS_PRINTED]).to_string(index=False)}{rest}"
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Findings as one HTML page that needs nothing from outside itself."""
 
 import io
+import os
 import warnings
 from typing import Any
 
@@ -11,18 +12,36 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 import tailwise
-from tailwise.report.findings import Findings, Picture, as_words, word
+from tailwise.data.atomic import replacing
+from tailwise.report.findings import ROWS_PRINTED, Findings, Picture, as_words, word
 
 _ROWS_IN_FULL = 200
 _LIST_BYTES = 1_500_000
 
 
+def write_page(findings: Findings, path: str | os.PathLike[str], command: str = "") -> None:
+    """Write the page, whole or not at all."""
+    page = render(findings, command)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
 def render(findings: Findings, command: str) -> str:
     """The page. Every text in it is escaped."""
+    template = _template("page.html")
+    return template.render(**vars(findings), command=command, version=tailwise.__version__)
+
+
+def render_summary(findings: Findings) -> str:
+    """The verdict and the head of each table, for a notebook."""
+    tables = {heading: as_words(table[:ROWS_PRINTED]) for heading, table in findings.tables.items()}
+    return _template("summary.html").render(verdict=findings.verdict, tables=tables)
+
+
+def _template(name: str) -> jinja2.Template:
     pages = jinja2.Environment(loader=jinja2.PackageLoader("tailwise.report", "."), autoescape=True)
     pages.filters |= {"svg": _svg, "word": word, "in_full": _in_full, "in_brief": _in_brief}
-    template = pages.get_template("page.html")
-    return template.render(**vars(findings), command=command, version=tailwise.__version__)
+    return pages.get_template(name)
 
 
 def _svg(picture: Picture, number: int) -> Markup:
