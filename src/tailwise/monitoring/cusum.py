@@ -1,4 +1,4 @@
-"""Page's cumulative sum, on what is left of each column once its own past has had its say."""
+"""Page's cumulative sum, on the residuals of each column's autoregression."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
 from tailwise.data.threads import kernel, thread_map
 from tailwise.monitoring.chart import Chart, Judgement
-from tailwise.stats.autoregression import fit_weights, subtract_forecasts
+from tailwise.stats.autoregression import Autoregression
 from tailwise.stats.calibration import empirical_law
 from tailwise.stats.dependence import decorrelation_lag
 from tailwise.stats.ellipsoid import column_scales
@@ -64,11 +64,10 @@ class Cusum(Chart):
         self._fitted_rate = 1 / self.run_length
         none = np.zeros_like(self._audit.drifting)  # the autoregression takes care of both
         self._audit = self._audit._replace(drifting=none, wander=none)
-        least = np.nanmin(rows, axis=0)
-        self._mean = least + np.nanmean(rows - least, axis=0)
-        spreads = column_scales(self._mean, np.nanstd(rows - least, axis=0))
-        self._weights = fit_weights(rows - self._mean)
-        residuals = self._residuals(rows, self._fresh_memory())[len(self._weights) :]
+        model = Autoregression.fit(rows)
+        self._mean, self._weights = model.means, model.weights
+        spreads = column_scales(self._mean, np.nanstd(rows - self._mean, axis=0))
+        residuals = model.whiten(rows)
         self._scales = np.nanstd(residuals, axis=0)
         self._scales = np.where(self._scales > 1e-9 * spreads, self._scales, spreads)
         left = spreads / self._scales * (1 - self._weights.sum(axis=0))
@@ -106,11 +105,6 @@ class Cusum(Chart):
         past, doubts = np.zeros((2, lags + 1, width))
         return {"past": past, "doubts": doubts, "sums": sums, "ages": ages}
 
-    def _residuals(self, rows: Array, memory: dict[str, Array]) -> Array:
-        residuals = np.ascontiguousarray(rows - self._mean)
-        subtract_forecasts(residuals, self._weights, memory["past"], memory["doubts"])
-        return residuals
-
     def _sum(self, residuals: Array, memory: dict[str, Array], limit: float) -> Array:
         results = np.empty((3, len(residuals)))
         steps = np.ascontiguousarray(residuals.clip(-_WILDEST, _WILDEST))
@@ -118,7 +112,8 @@ class Cusum(Chart):
         return results
 
     def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
-        residuals = self._residuals(rows, memory) / self._scales
+        model = Autoregression(self._mean, self._weights, self._scales)
+        residuals = model.whiten(rows, memory) / self._scales
         scores, leaders, ages = self._sum(residuals, memory, self._limit)
 
         def causes(places: Array) -> tuple[Array, Array]:

@@ -1,50 +1,97 @@
-"""Each column's forecast from its own past, where there may be gaps."""
+"""The one model of serial dependence: each column as a weighted sum of its own past, plus noise."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy import linalg
+from scipy import fft
 
 from tailwise.data.blocks import Array
-from tailwise.data.threads import kernel
-from tailwise.stats.dependence import autocorrelation
+from tailwise.stats.partial_correlations import fit_partials, step_down, step_up
 
-_MOST_LAGS = 10
-
-
-def fit_weights(centred: Array) -> Array:
-    """Lags by columns: Yule-Walker weights, each column at the order that BIC prefers."""
-    known, lags = ~np.isnan(centred), min(_MOST_LAGS, len(centred) // 10)
-    pairs = np.array(
-        [(known[lag:] & known[: len(known) - lag]).sum(axis=0) for lag in range(lags + 1)]
-    )
-    shares = pairs / pairs[0] * (len(known) / (len(known) - np.arange(lags + 1)))[:, None]
-    correlations = autocorrelation(np.nan_to_num(centred), lags) / np.maximum(shares, 0.05)
-    weights = np.zeros((lags, centred.shape[1]))
-    for column, (r, count) in enumerate(zip(correlations.T, pairs[0], strict=True)):
-        least = 0.0
-        for order in range(1, lags + 1 if r[0] else 0):
-            fit = linalg.solve_toeplitz(r[:order], r[1 : order + 1])
-            if (left := 1 - fit @ r[1 : order + 1]) <= 0:  # gaps can make correlations impossible
-                break
-            if (cost := count * np.log(left) + order * np.log(count)) < least:
-                least, weights[:order, column] = cost, fit
-    return weights[: np.flatnonzero(weights.any(axis=1)).max(initial=-1) + 1].copy()
+_WRAP = 10  # a transform this many times longer than the lags has little wrap-around
 
 
-@kernel
-def subtract_forecasts(rows: Array, weights: Array, past: Array, doubts: Array) -> None:
-    """A gap takes its forecast's place in the past, which makes later forecasts less certain."""
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            value, forecast, deviation = rows[row, column], 0.0, 0.0
-            for lag in range(len(weights) - 1, -1, -1):
-                forecast += weights[lag, column] * past[lag, column]
-                deviation += weights[lag, column] * doubts[lag, column]
-                past[lag + 1, column], doubts[lag + 1, column] = (
-                    past[lag, column],
-                    doubts[lag, column],
-                )
-            doubt = np.sqrt(1 + deviation**2)
-            rows[row, column] = (value - forecast) / doubt
-            past[0, column], doubts[0, column] = (
-                (value, 0.0) if value == value else (forecast, min(doubt, 1e6))
-            )
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """A stationary autoregression of each column.
+
+    Attributes
+    ----------
+    means : ndarray
+    weights : ndarray
+        Lags by columns, lag 1 first. All zero for a column that shows no dependence.
+    scales : ndarray
+        The standard deviation of each column's innovations.
+    """
+
+    means: Array
+    weights: Array
+    scales: Array
+
+    @classmethod
+    def fit(cls, rows: Array) -> Self:
+        """Fit rows in time order. NaN is a gap."""
+        known = ~np.isnan(rows)
+        counts = np.maximum(known.sum(axis=0), 1)
+        # Measured from one of its own values, a constant column is exactly zero.
+        origins = np.nan_to_num(np.fmin.reduce(rows).astype(float))
+        centred = np.where(known, rows - origins, 0)
+        offsets = centred.sum(axis=0) / counts
+        centred -= offsets
+        centred *= known
+        deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts)
+        centred /= np.where(deviations > 0, deviations, 1)
+        partials, left = fit_partials(centred, known)
+        return cls(origins + offsets, step_up(partials), deviations * np.sqrt(left))
+
+    @property
+    def dependent(self) -> Array:
+        """Which columns show dependence."""
+        return np.count_nonzero(self.weights, axis=0) > 0
+
+    @property
+    def correlation_times(self) -> Array:
+        """1 + 2 Σρ: how many times the variance of a long mean exceeds that of independent rows.
+
+        It is below 1 for a column that swings back and forth.
+        """
+        partials = step_down(self.weights)[0]
+        return np.prod((1 + partials) / (1 - partials), axis=0)
+
+    def autocorrelation(self, max_lag: int) -> Array:
+        """The model's correlations at lags 0 to `max_lag`, by column."""
+        size = fft.next_fast_len(_WRAP * max(max_lag, len(self.weights), 1), real=True)
+        response = fft.rfft(np.vstack([np.ones_like(self.means), -self.weights]), size, axis=0)
+        covariances = fft.irfft(np.abs(response) ** -2, size, axis=0)[: max_lag + 1]
+        return covariances / covariances[0]
+
+    def start(self) -> dict[str, Array]:
+        """The state of a stream whose past is unknown."""
+        past, doubts = np.zeros((2, len(self.weights) + 1, len(self.means)))
+        doubts += np.prod(1 - step_down(self.weights)[0] ** 2, axis=0) ** -0.5
+        return {"past": past, "doubts": doubts}
+
+    def whiten(self, rows: Array, state: dict[str, Array] | None = None) -> Array:
+        """Each row less its forecast, in the data's units: white noise of deviation `scales`.
+
+        A gap stays a gap, and the less certain residuals after it are shrunk to match the rest.
+        With a `state` from `start`, the rows continue a stream, and the state moves on.
+        """
+        from tailwise.stats import recursions  # loads Numba, which a fit does not need
+
+        state = self.start() if state is None else state
+        residuals = np.subtract(rows, self.means, order="C")
+        recursions.subtract_forecasts(residuals, self.weights, state["past"], state["doubts"])
+        return residuals
+
+    def simulate(self, count: int, rng: np.random.Generator) -> Array:
+        """Gaussian rows, stationary from the first. The columns are independent of each other."""
+        from tailwise.stats import recursions
+
+        partials, ladder = step_down(self.weights)
+        rows = rng.standard_normal((count, len(self.means))) * self.scales
+        # The first rows have a shorter past to explain them, and so larger innovations.
+        rows[: len(partials)] /= np.sqrt(np.cumprod(1 - partials[::-1] ** 2, axis=0))[::-1][:count]
+        recursions.add_forecasts(rows, ladder)
+        return rows + self.means
