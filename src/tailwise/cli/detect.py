@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from tailwise.cli.cluster import connect
+from tailwise.analysis.cluster import connect
 from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Method, Output, Reading, Source
 from tailwise.cli.output import check_outputs, emit
 

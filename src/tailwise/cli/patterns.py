@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import tailwise as tw
-from tailwise.cli.cluster import connect
+from tailwise.analysis.cluster import connect
 from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading
 from tailwise.cli.output import check_outputs, emit
 from tailwise.data.atomic import replacing

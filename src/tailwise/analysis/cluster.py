@@ -14,6 +14,6 @@ def connect(address: str | None) -> Iterator[Any]:
     try:
         from dask.distributed import Client
     except ImportError:
-        raise ValueError("--scheduler needs Dask: install tailwise with its dask extra.") from None
+        raise ValueError("A scheduler needs Dask: install tailwise with its dask extra.") from None
     with Client(address, timeout=10) as client:
         yield client
