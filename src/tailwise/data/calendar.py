@@ -1,19 +1,67 @@
 """Dates in any calendar."""
 
+import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from tailwise.data.blocks import Array
 
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _DAYS_BEFORE = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])  # each month
+_EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 
 
 def is_dated(index: pd.Index | None) -> bool:
     """Whether the labels are dates: pandas's, or a climate model's."""
-    return hasattr(index, "month")
+    return hasattr(type(index), "month")
+
+
+def is_date(value: Any) -> bool:
+    """Whether one value is a date, of any kind."""
+    return isinstance(value, np.datetime64) or hasattr(value, "month")
+
+
+def as_dates(labels: pd.Index) -> pd.Index:
+    """Dates in any storage as an index that `is_dated`. Other labels come back as they are."""
+    if is_dated(labels):
+        return labels
+    if labels.dtype.kind == "M":  # Arrow's
+        arrow: Any = labels.array
+        dates = arrow.__arrow_array__().to_pandas(date_as_object=False)
+        return pd.DatetimeIndex(dates, name=labels.name)
+    if labels.dtype != object or not len(labels) or isinstance(labels, pd.MultiIndex):
+        return labels
+    if infer_dtype(labels) in ("date", "datetime", "datetime64"):
+        offsets = {getattr(label, "tzinfo", None) for label in labels.dropna()}
+        return pd.to_datetime(labels, utc=len(offsets) > 1)
+    if hasattr(labels[0], "calendar"):
+        import xarray as xr
+
+        return xr.CFTimeIndex(labels, name=labels.name)
+    return labels
+
+
+def seconds(labels: Any) -> Array:
+    """The seconds that have elapsed since 1970 began, in the dates' calendar. NaN for no date."""
+    if isinstance(labels, pd.PeriodIndex):
+        labels = labels.to_timestamp()
+    ticks = labels.asi8
+    if isinstance(labels, pd.DatetimeIndex):
+        return (ticks.view(f"M8[{labels.unit}]") - _EPOCH) / _SECOND
+    return ticks / 1e6
+
+
+def clock_seconds(labels: Any) -> Array:
+    """`seconds` as the local wall clock counts them, which gives the time of day."""
+    if (zone := getattr(labels, "tz", None)) is None:
+        return seconds(labels)
+    if len(labels) == 1 and (elapsed := seconds(labels))[0] > 0:  # a stream's row: pandas is slow
+        offset: Any = datetime.datetime.fromtimestamp(elapsed[0], zone).utcoffset()
+        return elapsed + offset.total_seconds()
+    return seconds(labels.tz_localize(None))
 
 
 def decimal_years(dates: Any) -> Array:
