@@ -156,6 +156,8 @@ class Parquet:
 
     def _column(self, rows: pa.RecordBatch, name: str) -> pa.Array:
         """A column; pandas stores its periods as counts, which must not pass for measurements."""
+        if pa.types.is_nested(rows[name].type):  # lists and records, which Arrow cannot cast
+            return pa.array(map(_text, rows[name].to_pylist()), pa.string())
         if name not in self._periods:
             return rows[name]
         counts = rows[name].cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()

@@ -26,9 +26,8 @@ class Converter:
         self._dayfirst = options.dayfirst
         self._read_numbers: Callable[[Array], pd.Index] | None = None
         time_columns = roles.time.columns if roles.time else []
-        self.wanted = list(
-            dict.fromkeys([*roles.measurements, *time_columns, *filter(None, [roles.labels])])
-        )
+        self._extras = [*roles.categories, *filter(None, [roles.labels])]
+        self.wanted = list(dict.fromkeys([*roles.measurements, *time_columns, *self._extras]))
         if roles.time:
             self.notes.insert(
                 0, f"Took the time from {listed(time_columns)}{self._settle_time(roles.time)}."
@@ -41,12 +40,21 @@ class Converter:
             if self._options.fill_values:
                 row[is_fill(row, self._options.fill_values)] = np.nan
 
-    def labels(self, batch: Batch, name: str) -> pd.Series:
-        """The label column, as numbers or as text."""
+    def extras(self, batch: Batch) -> dict[str, pd.Series]:
+        """The columns that follow the measurements: the categories, and then the labels."""
+        return {name: self._extra(batch, name).to_pandas() for name in self._extras}
+
+    def _extra(self, batch: Batch, name: str) -> pa.ChunkedArray:
         if name in self.roles.numbers:
-            return self._numbers(batch, name).to_pandas()
+            return self._numbers(batch, name)
         cells = as_text(batch.table[name])
-        return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+        if name == self.roles.labels or name in self.roles.kept:  # a group may well be called NA
+            return pc.if_else(pc.equal(cells, ""), None, cells)
+        return self._without_missing(cells)
+
+    def _without_missing(self, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        absent = pc.is_in(pc.utf8_lower(cells), pa.array(self._options.missing_words, pa.string()))
+        return pc.if_else(absent, None, cells)
 
     def index(self, batch: Batch, first_row: int) -> pd.Index:
         """The time of each row, or else its number."""
@@ -112,9 +120,7 @@ class Converter:
         kind = column.type
         if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
             return column if kind == pa.float64() else column.cast(pa.float64(), safe=False)
-        cells = as_text(column)
-        absent = pc.is_in(pc.utf8_lower(cells), pa.array(self._options.missing_words, pa.string()))
-        cells = pc.if_else(absent, None, cells)
+        cells = self._without_missing(as_text(column))
         if mark != ",":
             with suppress(pa.ArrowInvalid):
                 return cells.cast(pa.float64())

@@ -148,7 +148,8 @@ def _fit(names: Cells, body: list[Cells], width: int) -> list[str]:
         last, firsts = body[-1], [row[0] for row in body]
         start = int(firsts[0]) if firsts[0].isdecimal() else 0
         counted = firsts == [str(start + i) for i in range(max(len(firsts), 2))]
-        stamps = [j for j in range(1, width) if DATE.fullmatch(f"{last[j - 1]} {last[j]}")]
+        clocks = [j for j in range(1, width) if ":" in last[j]]
+        stamps = [j for j in clocks if DATE.fullmatch(f"{last[j - 1]} {last[j]}")]
         if stamps:  # a space parts the date from its time of day
             names = [*names[: stamps[0]], "time of day", *names[stamps[0] :]]
         elif counted or (len(set(firsts)) == len(firsts) and not any(map(is_number, firsts))):

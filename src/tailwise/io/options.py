@@ -13,7 +13,10 @@ _MISSING = "na n/a n.a. nan -nan null none <na> \\n - -- ? . #n/a #div/0! #value
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How to read a table. The fields are the parameters of `read_table`.
+    """How to read a table. The fields are the parameters of `read_table`, and `keep`.
+
+    `keep` names columns to return whatever they hold, such as those that tell groups apart. They
+    are never taken for the time or set aside.
 
     Examples
     --------
@@ -34,9 +37,11 @@ class TableOptions:
     header: bool | None = None
     skip_rows: int = 0
     transpose: bool = False
+    categories: bool = False
+    keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        kinds = {"columns": str, "ignore": str, "missing": str, "fill_values": float}
+        kinds = {"columns": str, "ignore": str, "keep": str, "missing": str, "fill_values": float}
         for name, kind in kinds.items():
             given = getattr(self, name)
             items = () if given is None else [given] if np.isscalar(given) else given

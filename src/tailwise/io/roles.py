@@ -36,6 +36,12 @@ class Roles:
         self.labels = options.labels and find_column(options.labels, names, "--labels")
         time = options.time and find_column(options.time, names, "--time")
         ignored = self._ignored()
+        self.kept = [find_column(n, names, "--given or --by") for n in _parted(options.keep, names)]
+        if clashes := [name for name in self.kept if name in (*ignored, time, self.labels)]:
+            raise ValueError(
+                f"Column {clashes[0]!r} cannot be used by --given or --by and also by --ignore, "
+                "--time or --labels. Name it once."
+            )
 
         self.cells = self._first_cells(
             [n for n in names if n not in ignored or n == time or n == self.labels]
@@ -43,7 +49,7 @@ class Roles:
         self.marks = self._decimal_marks()
         self.numbers = {name: self._values(name) for name in self.marks}
 
-        taken = {*asked, self.labels} - {time}
+        taken = {*asked, *self.kept, self.labels} - {time}
         free = {name: cells for name, cells in self.cells.items() if name not in taken}
         numbers = {name: values for name, values in self.numbers.items() if name in free}
         if asked:  # the time column is then not the last measurement standing
@@ -51,7 +57,10 @@ class Roles:
         self.time = find_time(free, numbers, time)
 
         used = {self.labels, *(self.time.columns if self.time else ()), *ignored}
-        others = [name for name in dict.fromkeys(asked or names) if name not in used]
+        chosen = dict.fromkeys([*asked, *self.kept] if asked else names)
+        text = [n for n in chosen if n not in used and self.cells[n] and n not in self.numbers]
+        self.categories = [name for name in text if options.categories or name in self.kept]
+        others = [name for name in chosen if name not in used and name not in self.categories]
         self.measurements = others if asked else self._measurements(others)
         if not self.measurements:
             raise ValueError(
@@ -133,6 +142,8 @@ class Roles:
     def _measurements(self, names: list[str]) -> list[str]:
         reasons = {}
         for name in names:
+            if name in self.kept:
+                continue
             if name not in self.numbers:
                 reasons[name] = "text" if self.cells[name] else "empty"
             elif self._is_id(name):

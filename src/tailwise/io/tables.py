@@ -35,6 +35,8 @@ class TableFile:
         The path as given, or "standard input".
     columns : list of str
         The measurements.
+    categories : list of str
+        The text columns that were asked for, which follow the measurements.
     estimated_bytes : int
         The size of the frame that `read` returns.
     """
@@ -45,6 +47,7 @@ class TableFile:
             self._source = open_source(self._rereadable(path), options)
             self._converter = Converter(self._source, options)
         self.columns = self._converter.roles.measurements
+        self.categories = self._converter.roles.categories
         self.estimated_bytes = 8 * self._source.n_rows * len(self._converter.wanted)
 
     @property
@@ -55,10 +58,10 @@ class TableFile:
     def chunks(self) -> Iterator[pd.DataFrame]:
         """The rows in the file's order, some megabytes at a time."""
         with naming_faults(self.name):
-            for batch, index, labels in self._pieces():
+            for batch, index in self._pieces():
                 values = np.empty((len(self.columns), len(index)))
                 self._converter.values(batch, values)
-                yield self._frame(values, index, labels)
+                yield self._frame(values, index, self._converter.extras(batch))
 
     def read(self) -> pd.DataFrame:
         """All the rows, with the notes in ``attrs["notes"]``."""
@@ -66,9 +69,9 @@ class TableFile:
         require_memory(1.2 * self.estimated_bytes, f"Reading {self.name}", remedy)
         # Room that the estimate has to spare is never touched, and so costs no memory.
         values = np.empty((len(self.columns), int(1.2 * self._source.n_rows)))
-        indexes, labels, end = [], [], 0
+        indexes, extras, end = [], [], 0
         with naming_faults(self.name), progress("Reading", self._source.n_rows) as advance:
-            for batch, index, label in self._pieces():
+            for batch, index in self._pieces():
                 start, end = end, end + len(index)
                 if end > values.shape[1]:
                     require_memory(16 * end * len(values), "Reading it", remedy)
@@ -76,26 +79,24 @@ class TableFile:
                     values[:, :start] = filled
                 self._converter.values(batch, values[:, start:end])
                 indexes.append(index)
-                labels.append(label)
+                extras.append(self._converter.extras(batch))
                 advance(len(index))
-        joined = None if labels[0] is None else pd.concat(labels)
+        joined = {name: pd.concat([piece[name] for piece in extras]) for name in extras[0]}
         frame = self._frame(_closed_up(values, end), indexes[0].append(indexes[1:]), joined)
         frame.attrs["notes"] = self.notes
         return frame
 
-    def _pieces(self) -> Iterator[tuple[Batch, pd.Index, pd.Series | None]]:
+    def _pieces(self) -> Iterator[tuple[Batch, pd.Index]]:
         converter, n_rows = self._converter, 0
-        label = converter.roles.labels
         for batch in self._source.batches(converter.wanted, converter.roles.plain):
             if len(batch.table):
-                labels = converter.labels(batch, label) if label else None
-                yield batch, converter.index(batch, n_rows), labels
+                yield batch, converter.index(batch, n_rows)
                 n_rows += len(batch.table)
 
-    def _frame(self, values: Array, index: pd.Index, labels: pd.Series | None) -> pd.DataFrame:
+    def _frame(self, values: Array, index: pd.Index, extras: dict[str, pd.Series]) -> pd.DataFrame:
         frame = pd.DataFrame(values.T, index, self.columns, copy=False)
-        if labels is not None:
-            frame[self._converter.roles.labels] = labels.array
+        for name, column in extras.items():
+            frame[name] = column.array
         return frame
 
     def _rereadable(self, path: str | os.PathLike[str]) -> Path:
@@ -161,6 +162,7 @@ def read_table(
     header: bool | None = None,
     skip_rows: int = 0,
     transpose: bool = False,
+    categories: bool = False,
 ) -> pd.DataFrame:
     r"""Read the measurements in a text table, a workbook or a Parquet file.
 
@@ -193,6 +195,8 @@ def read_table(
         Lines to pass over before looking for the table.
     transpose : bool, default False
         Whether the file has a row for each variable.
+    categories : bool, default False
+        Whether to return the text columns too, as strings after the measurements.
 
     Returns
     -------
@@ -214,6 +218,6 @@ def read_table(
     """
     options = TableOptions(
         columns, ignore, time, labels, sheet, fill_values, missing,
-        dayfirst, decimal, delimiter, header, skip_rows, transpose,
+        dayfirst, decimal, delimiter, header, skip_rows, transpose, categories,
     )  # fmt: skip
     return open_table(path, options).read()

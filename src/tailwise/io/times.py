@@ -26,7 +26,8 @@ _MONTH_NUMBERS = {
     for month, name in enumerate(MONTHS, 1)
     for spelling in (name, str(month), f"{month:02}", "djfmamjjasondj"[month - 1 : month + 2])
 }
-_YEAR_LAST = r"^(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.](?P<year>\d{4}|\d\d)\b"
+_YEAR_LAST = r"^(?P<a>\d\d?)[-/. ](?P<b>\d\d?)[-/. ](?P<year>\d{4}|\d\d)\b"
+_BARE_HOUR = r"^(\S*\d[-/.]\S+|.* \d{4})[T ]+(\d\d?)$"
 _ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)$")
 
 
@@ -172,9 +173,11 @@ def from_text(cells: pa.Array, dayfirst: bool | None) -> pd.Index:
             return from_stored(cells.cast(pa.timestamp("us", zone)))
     if dayfirst is not None:
         for year, century in ((r"\d{4}", ""), (r"69|[7-9]\d", "19"), (r"\d\d", "20")):
-            spelled = rf"^(\d\d?)[-/.](\d\d?)[-/.]({year})\b"
+            spelled = rf"^(\d\d?)[-/. ](\d\d?)[-/. ]({year})\b"
             iso = century + (r"\3-\2-\1" if dayfirst else r"\3-\1-\2")
             cells = pc.replace_substring_regex(cells, spelled, iso)
+    cells = pc.replace_substring_regex(cells, r"^(\d{4}) (\d\d?) (\d\d?)\b", r"\1-\2-\3")
+    cells = pc.replace_substring_regex(cells, _BARE_HOUR, r"\1 \2:00")
     texts = cells.to_pandas()
     if texts[:1].str.contains("Q").any():
         for quarter in range(4):
