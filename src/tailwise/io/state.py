@@ -13,6 +13,7 @@ import pandas as pd
 from tailwise.data.blocks import Array
 
 _CLASSES_BY_MODULE = {
+    "stats.cleaning": "BadCells",
     "monitoring.audit": "Audit",
     "monitoring.baseline": "Baseline",
     "monitoring.chart": "Stream",

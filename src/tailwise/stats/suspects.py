@@ -1,0 +1,153 @@
+"""The cells of one column that the rest of it cannot account for.
+
+One test serves throughout, `_stands_apart`: is the step up from the next largest size too long
+for the tail that the smaller sizes show? The sizes are distances from the column's centre, or the
+lengths of its runs of one value.
+"""
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+
+WILD_RATIO = 5  # nearer than this many times the next value's distance, a cell does little harm
+ABSURD_RATIO = 1e9  # no sensor spans nine more decades than its readings
+MIN_RUN = 6  # shorter runs arise when a logger holds a value for a moment
+_RUN_RATIO = 3  # an outage lasts at least this many times the longest ordinary run
+_TAIL_SIZES = 30  # the tail's weight is estimated from this many sizes
+_LEVEL = 1e-3  # the chance that a column with a Pareto tail loses its largest value
+_CODE_LEVEL = 0.02  # the digits of a fill value are most of the evidence
+_RUN_LEVEL = 0.01  # a run that is set aside wrongly costs rows, but leaves the tail as it is
+_CODE_RATIO = 1.25  # a code nearer than this many times the next value's distance is a clipped one
+_COMPANY = 5  # this many like values, or visits to one value, are a state of the process
+_LIKE = 0.2  # values are alike if they differ by less than this share of their distance
+_USUAL_SHARE = 0.2  # a value that keeps returning, and fills this share of the rows, is usual
+_MOST_WILD = 0.005  # a larger share of cells, set aside wrongly, would show at alpha = 0.01
+_FEW_LEVELS = 10  # a column with fewer distinct values is a flag or a set point
+_MOST_CANDIDATES = 100  # bounds the work on a column
+
+
+def _fill_codes() -> Array:
+    """-999, 9999.9, -999.25, 8888, 3276.7, 1e20 and their like, with either sign."""
+    nines = [10.0**n - 10.0**-decimals for n in range(1, 11) for decimals in range(5)]
+    repeats = [int(digit * n) for digit in "78" for n in range(4, 8)]
+    integers = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1, 2)]
+    packed = [limit / 10**decimals for limit in integers for decimals in range(4)]
+    floats = [10.0**n for n in range(10, 39)] + [9.96921e36, 9.999e20, 3.4028235e38]
+    codes = np.array([*nines, *repeats, *packed, *floats, 999.25, 9999.25])
+    return np.r_[codes[codes >= 99], -codes].astype(np.float32)
+
+
+_CODES = _fill_codes()
+
+
+def has_fill_digits(values: Array) -> Array:
+    """Whether each value is one that files use for a missing reading, in single precision."""
+    with np.errstate(over="ignore"):
+        return np.isin(values.astype(np.float32), _CODES)
+
+
+def fill_cells(column: Array) -> Array:
+    """Which cells hold a fill value beyond either end of the others. The column has no gaps."""
+    levels, counts = np.unique(column, return_counts=True)
+    coded = has_fill_digits(levels)
+    if np.count_nonzero(~coded) < 2:
+        return np.zeros(len(column), bool)
+    centre = np.median(levels[~coded])
+    distances = np.sort(np.abs(levels[~coded] - centre))
+    absurd = np.abs(levels - centre) / ABSURD_RATIO > distances[(len(distances) - 1) * 3 // 4]
+    # Anything so far out is a code, unless the column's own values lead up to it.
+    coded |= np.abs(levels - centre) / ABSURD_RATIO > np.abs(levels[~absurd] - centre).max()
+    others = levels[~coded]
+    fills = list(levels[coded & (levels < 0)]) if others[0] >= 0 else []
+    for side in (-1, 1):
+        rest = side * (others[::-side] - centre)
+        for at in np.flatnonzero(coded & (side * (levels - centre) / _CODE_RATIO > rest[0])):
+            copies = max(counts[at] / counts[~coded].max(), 1)
+            if _stands_apart(abs(levels[at] - centre), rest[rest > 0], _CODE_LEVEL, copies):
+                fills.append(levels[at])
+    return np.isin(column, fills)
+
+
+def outage_cells(column: Array) -> Array:
+    """Which cells lie in a run of one value that is far longer than the column's other runs."""
+    values, lengths = _runs(column)
+    is_sorted = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
+    is_set_point = np.median(lengths) >= MIN_RUN and len(np.unique(values)) < _FEW_LEVELS
+    bad = np.zeros(len(values), bool)
+    if lengths.max() >= MIN_RUN and not is_sorted and not is_set_point:
+        longest = np.argsort(-lengths, kind="stable")[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
+        long = longest[: _count_apart(lengths[longest], _RUN_RATIO, _RUN_LEVEL)]
+        long = long[lengths[long] >= MIN_RUN]
+        if 2 * lengths[long].sum() <= len(column):  # otherwise resting is what the column does
+            bad[long] = True
+        for value in np.unique(values[bad]):
+            own = values == value
+            elsewhere = lengths[own & ~bad].sum() / len(column)
+            if elsewhere >= _USUAL_SHARE or _is_usual(lengths[own & bad], len(column)):
+                bad[own] = False
+    return np.repeat(bad, lengths)
+
+
+def wild_cells(column: Array) -> Array:
+    """Which cells lie far beyond the tail of the others, and are no state of the process."""
+    levels, counts = np.unique(column, return_counts=True)
+    offsets = levels - np.median(levels)
+    farthest = np.argsort(-np.abs(offsets))[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
+    farthest = farthest[offsets[farthest] != 0]
+    far = farthest[: _count_apart(np.abs(offsets[farthest]), WILD_RATIO, _LEVEL)]
+    if not len(far):
+        return np.zeros(len(column), bool)
+    alike = np.abs(offsets[far, None] - offsets[far]) < _LIKE * np.abs(offsets[far])
+    in_mode = alike[alike.sum(axis=1) >= _COMPANY].any(axis=0)
+    if 2 * in_mode.sum() >= len(far):  # the others on the mode's side, and near it, are its tail
+        mode = np.median(offsets[far[in_mode]])
+        in_mode |= np.abs(offsets[far] - mode) < abs(mode)
+    far = far[~in_mode]
+    if len(far) > max(_COMPANY, _MOST_WILD * len(column)):
+        return np.zeros(len(column), bool)
+    values, lengths = _runs(column)
+
+    def is_state(at: int) -> bool:
+        visits = lengths[values == levels[at]]
+        if len(levels) < _FEW_LEVELS:
+            return bool(counts[at] >= _COMPANY)
+        # Rare, scattered copies of one number are a code. Zero is not: it means "off" or "none".
+        rare = counts[at] < min(2 * len(visits), _USUAL_SHARE * len(column))
+        if rare and levels[at] != 0:
+            return False
+        return _is_usual(visits, len(column)) or 2 * counts[at] > len(column)
+
+    return np.isin(column, [levels[at] for at in far if not is_state(at)])
+
+
+def _runs(column: Array) -> tuple[Array, Array]:
+    """The value and the length of each run of equal cells."""
+    starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
+    return column[starts], np.diff(starts, append=len(column))
+
+
+def _is_usual(visits: Array, n_rows: int) -> bool:
+    """Whether runs of these lengths make their value part of the column's ordinary life."""
+    return len(visits) >= _COMPANY or (len(visits) > 1 and visits.sum() >= _USUAL_SHARE * n_rows)
+
+
+def _count_apart(sizes: Array, ratio: float, level: float) -> int:
+    """How many of the descending sizes stand apart. Taking the most defeats masking."""
+    steps = np.flatnonzero(sizes[:-1] / ratio >= sizes[1:])
+    for last in steps[steps < min(_MOST_CANDIDATES, len(sizes) // 2)][::-1]:
+        if _stands_apart(sizes[last], sizes[last + 1 :], level):
+            return int(last) + 1
+    return 0
+
+
+def _stands_apart(size: float, rest: Array, level: float, copies: float = 1) -> bool:
+    """Whether `size` is too large for the tail of `rest`, which is positive and descending.
+
+    In a Pareto tail the log step to the m-th largest value, times m, is exponential (Rényi), and
+    Hill's estimate from k further steps gives its mean. Their ratio follows F(2, 2k). However
+    few the sizes, the tail is taken to be no heavier than Cauchy's.
+    """
+    logs = np.log(rest[: min(_TAIL_SIZES, len(rest) // 2) + 1])
+    step, k = np.log(size) - logs[0], len(logs) - 1
+    limit = (logs - logs[-1]).sum() * (level ** (-1 / k) - 1) if k else np.inf
+    return bool(copies * step > min(limit, -np.log(level)))
