@@ -7,20 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from tailwise.data.blocks import Array, Rows, is_lazy, reduce_blocks
+from tailwise.data.blocks import Array, Rows, is_lazy
 from tailwise.data.layout import Table
 from tailwise.stats import suspects
+from tailwise.stats.triage import triage
 
 ALL = ("fill", "outage", "wild")
-_FINDERS = {
-    "fill": suspects.fill_cells,
-    "outage": suspects.outage_cells,
-    "wild": suspects.wild_cells,
-}
-_MIN_ROWS = 10  # fewer cells say nothing of what a column can account for
-_PROBES = 2048  # places at which a long table is sampled; a run between two of them weighs nothing
+_MIN_ROWS = 10  # fewer cells say nothing of a column's tail or runs
 _BATCH_CELLS = 2**24  # suspect columns are read this many cells at a time
-_WIDE_ROW = 2048  # NumPy reduces rows of this many cells at the speed of memory
+_SHARED_RATIO = 30  # where units are shared, a wild cell lies this many of the widest spreads out
 
 
 class BadCells(NamedTuple):
@@ -73,17 +68,20 @@ class _Found(NamedTuple):
     value: float
 
 
-def set_aside(table: Table, *, kinds: Collection[str] = ALL) -> tuple[Table, list[BadCells]]:
+def set_aside(
+    table: Table, *, kinds: Collection[str] = ALL, same_units: bool = False
+) -> tuple[Table, list[BadCells]]:
     """The table with its bad cells of these `kinds` as NaN, and what they were.
 
     Rows are in time order if they have one. A table without bad cells is returned as it is, and
     so is a sparse one. One pass picks the suspect columns, and only those are read again.
+    With `same_units`, a wild cell must be far out for every column, not only for its own.
     """
     rows = table.values
-    if issparse(rows) or rows.shape[0] < _MIN_ROWS:
+    if issparse(rows) or 0 in rows.shape:
         return table, []
     with np.errstate(over="ignore", invalid="ignore"):
-        found = list(_search(rows, kinds))
+        found = list(_search(rows, kinds, same_units))
     if not found:
         return table, []
     labels = table.layout.columns()
@@ -95,62 +93,39 @@ def set_aside(table: Table, *, kinds: Collection[str] = ALL) -> tuple[Table, lis
     return table.with_values(_blank(rows, found)), findings
 
 
-def _search(rows: Rows, kinds: Collection[str]) -> Iterator[_Found]:
-    far, resting = _suspect_columns(rows, kinds)
+def _search(rows: Rows, kinds: Collection[str], same_units: bool) -> Iterator[_Found]:
+    suspect = _suspect_columns(rows, kinds, same_units)
+    # Each false finding costs a row, so more columns than rows call for more evidence in each.
+    caution = max(rows.shape[1] / rows.shape[0], 1)
     frozen = np.zeros(rows.shape[0], bool)
-    if len(resting) > 1 and resting.all():
-        frozen = suspects.outage_cells(_row_keys(rows))
-    for position, column in _columns(rows, np.flatnonzero(far | resting)):
+    if rows.shape[1] > 1 and suspect["outage"].all():
+        frozen = suspects.outage_cells(_row_keys(rows), caution)
+    finders = suspects.fill_cells, suspects.outage_cells, suspects.wild_cells
+    for position, column in _columns(rows, np.flatnonzero(np.any([*suspect.values()], axis=0))):
         known = np.flatnonzero(np.isfinite(column))
-        for kind, find in _FINDERS.items():
-            if kind not in kinds or len(known) < _MIN_ROWS:
+        for kind, find in zip(ALL, finders, strict=True):
+            if not suspect[kind][position] or len(known) < (2 if kind == "fill" else _MIN_ROWS):
                 continue
-            if kind == "outage":
-                bad = find(column[known]) | frozen[known]
-            elif far[position]:
-                bad = find(column[known])
-            else:
-                continue
+            bad = find(column[known], caution) | (frozen[known] if kind == "outage" else False)
             if bad.any():
                 yield _Found(position, kind, known[bad], float(column[known[bad][0]]))
                 known = known[~bad]
 
 
-def _suspect_columns(rows: Rows, kinds: Collection[str]) -> tuple[Array, Array]:
-    """Which columns may hold a far value, and which a run of one value."""
-    # Four equal cells in a row, looked for at every third row, meet every run of MIN_RUN.
-    step, stop = max(suspects.MIN_RUN - 3, rows.shape[0] // _PROBES), rows.shape[0] - 3
-    probes = [rows[shift : stop + shift : step] for shift in range(4 if "outage" in kinds else 1)]
-    if is_lazy(rows):
-        probes = np.asarray(np.stack(probes))
-    resting = np.zeros(rows.shape[1], bool)
-    if "outage" in kinds:
-        resting = np.all([probe == probes[0] for probe in probes[1:]], axis=0).any(axis=0)
-    ordered = np.sort(probes[0], axis=0)  # gaps go last
-    last = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0)
-    low, centre, high = (ordered[last * tenths // 10, np.arange(len(last))] for tenths in (1, 5, 9))
-    ends = reduce_blocks(_ends, _merge_ends, rows)
-    ratio = suspects.WILD_RATIO if "wild" in kinds else suspects.ABSURD_RATIO
-    near = np.abs(ends - centre).max(axis=0) / ratio <= (high - low) / 2
-    return (~near | suspects.has_fill_digits(ends).any(axis=0)) & (ends[0] < ends[1]), resting
-
-
-def _ends(block: Array) -> Array:
-    """The lowest and the highest value of each column, passing over gaps."""
-    width = block.shape[1]
-    fold = max(_WIDE_ROW // width, 1) if block.flags.c_contiguous else 1
-    whole = len(block) - len(block) % fold
-    wide = block[:whole].reshape(-1, fold * width)
-    return np.array(
-        [
-            end.reduce(np.r_[end.reduce(wide, initial=np.nan).reshape(-1, width), block[whole:]])
-            for end in (np.fmin, np.fmax)
-        ]
-    )
-
-
-def _merge_ends(a: Array, b: Array) -> Array:
-    return np.array([np.fmin(a[0], b[0]), np.fmax(a[1], b[1])])
+def _suspect_columns(rows: Rows, kinds: Collection[str], same_units: bool) -> dict[str, Array]:
+    """For each kind, the columns that may hold it."""
+    ends, reaches, spreads, rests = triage(rows)
+    varies = ends[0] < ends[1]
+    # Negated, so that a column whose sample is all gaps stays suspect.
+    far = ~(reaches / suspects.WILD_RATIO <= spreads)
+    if same_units:
+        far &= reaches / _SHARED_RATIO > np.fmax.reduce(spreads)
+    suspect = {
+        "fill": varies & (far | suspects.has_fill_digits(ends).any(axis=0)),
+        "outage": rests,
+        "wild": varies & far,
+    }
+    return {kind: columns & (kind in kinds) for kind, columns in suspect.items()}
 
 
 def _columns(rows: Rows, positions: Array) -> Iterator[tuple[int, Array]]:

@@ -2,7 +2,7 @@
 
 One test serves throughout, `_stands_apart`: is the step up from the next largest size too long
 for the tail that the smaller sizes show? The sizes are distances from the column's centre, or the
-lengths of its runs of one value.
+lengths of its runs of one value. Columns have no gaps, and `caution` divides the test's level.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from tailwise.data.blocks import Array
 
 WILD_RATIO = 5  # nearer than this many times the next value's distance, a cell does little harm
-ABSURD_RATIO = 1e9  # no sensor spans nine more decades than its readings
+_ABSURD_RATIO = 1e9  # no sensor spans nine more decades than its readings
 MIN_RUN = 6  # shorter runs arise when a logger holds a value for a moment
 _RUN_RATIO = 3  # an outage lasts at least this many times the longest ordinary run
 _TAIL_SIZES = 30  # the tail's weight is estimated from this many sizes
@@ -46,37 +46,40 @@ def has_fill_digits(values: Array) -> Array:
         return np.isin(values.astype(np.float32), _CODES)
 
 
-def fill_cells(column: Array) -> Array:
-    """Which cells hold a fill value beyond either end of the others. The column has no gaps."""
+def fill_cells(column: Array, caution: float) -> Array:
+    """Which cells hold a fill value beyond either end of the others."""
     levels, counts = np.unique(column, return_counts=True)
     coded = has_fill_digits(levels)
-    if np.count_nonzero(~coded) < 2:
-        return np.zeros(len(column), bool)
+    if np.count_nonzero(~coded) < 2:  # a flag may well switch between 0 and 999, or 65535
+        return np.isin(column, levels[coded & ((levels < 0) | (levels > 2**32))])
+    if coded.any() and _is_set_point(column):  # which may well step to 99 or 99.9
+        coded &= (levels < 0) | (levels > 100)
     centre = np.median(levels[~coded])
     distances = np.sort(np.abs(levels[~coded] - centre))
-    absurd = np.abs(levels - centre) / ABSURD_RATIO > distances[(len(distances) - 1) * 3 // 4]
+    absurd = np.abs(levels - centre) / _ABSURD_RATIO > distances[(len(distances) - 1) * 3 // 4]
     # Anything so far out is a code, unless the column's own values lead up to it.
-    coded |= np.abs(levels - centre) / ABSURD_RATIO > np.abs(levels[~absurd] - centre).max()
+    coded |= np.abs(levels - centre) / _ABSURD_RATIO > np.abs(levels[~absurd] - centre).max()
     others = levels[~coded]
     fills = list(levels[coded & (levels < 0)]) if others[0] >= 0 else []
     for side in (-1, 1):
         rest = side * (others[::-side] - centre)
         for at in np.flatnonzero(coded & (side * (levels - centre) / _CODE_RATIO > rest[0])):
             copies = max(counts[at] / counts[~coded].max(), 1)
-            if _stands_apart(abs(levels[at] - centre), rest[rest > 0], _CODE_LEVEL, copies):
+            if _stands_apart(
+                abs(levels[at] - centre), rest[rest > 0], _CODE_LEVEL / caution, copies
+            ):
                 fills.append(levels[at])
     return np.isin(column, fills)
 
 
-def outage_cells(column: Array) -> Array:
+def outage_cells(column: Array, caution: float) -> Array:
     """Which cells lie in a run of one value that is far longer than the column's other runs."""
     values, lengths = _runs(column)
     is_sorted = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
-    is_set_point = np.median(lengths) >= MIN_RUN and len(np.unique(values)) < _FEW_LEVELS
     bad = np.zeros(len(values), bool)
-    if lengths.max() >= MIN_RUN and not is_sorted and not is_set_point:
+    if lengths.max() >= MIN_RUN and not is_sorted and not _is_set_point(column):
         longest = np.argsort(-lengths, kind="stable")[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
-        long = longest[: _count_apart(lengths[longest], _RUN_RATIO, _RUN_LEVEL)]
+        long = longest[: _count_apart(lengths[longest], _RUN_RATIO, _RUN_LEVEL / caution)]
         long = long[lengths[long] >= MIN_RUN]
         if 2 * lengths[long].sum() <= len(column):  # otherwise resting is what the column does
             bad[long] = True
@@ -88,13 +91,13 @@ def outage_cells(column: Array) -> Array:
     return np.repeat(bad, lengths)
 
 
-def wild_cells(column: Array) -> Array:
+def wild_cells(column: Array, caution: float) -> Array:
     """Which cells lie far beyond the tail of the others, and are no state of the process."""
     levels, counts = np.unique(column, return_counts=True)
     offsets = levels - np.median(levels)
     farthest = np.argsort(-np.abs(offsets))[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
     farthest = farthest[offsets[farthest] != 0]
-    far = farthest[: _count_apart(np.abs(offsets[farthest]), WILD_RATIO, _LEVEL)]
+    far = farthest[: _count_apart(np.abs(offsets[farthest]), WILD_RATIO, _LEVEL / caution)]
     if not len(far):
         return np.zeros(len(column), bool)
     alike = np.abs(offsets[far, None] - offsets[far]) < _LIKE * np.abs(offsets[far])
@@ -124,6 +127,12 @@ def _runs(column: Array) -> tuple[Array, Array]:
     """The value and the length of each run of equal cells."""
     starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]])
     return column[starts], np.diff(starts, append=len(column))
+
+
+def _is_set_point(column: Array) -> bool:
+    """Whether the column steps among a few values, and rests at each."""
+    values, lengths = _runs(column)
+    return bool(np.median(lengths) >= MIN_RUN and len(np.unique(values)) < _FEW_LEVELS)
 
 
 def _is_usual(visits: Array, n_rows: int) -> bool:

@@ -1,0 +1,66 @@
+"""One quick pass over a table that picks the columns which may hold bad cells."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from tailwise.data.blocks import Array, Rows, reduce_blocks
+from tailwise.stats.suspects import MIN_RUN
+
+_PROBES = 2048  # places at which runs are looked for; one that falls between two weighs nothing
+_SAMPLE_CELLS = 2**16  # the spreads need only be rough
+_LEAST_SAMPLE = 32
+_WIDE_ROW = 2048  # NumPy reduces rows of this many cells at the speed of memory
+
+
+class Triage(NamedTuple):
+    """One entry a column; NaN for an empty one."""
+
+    ends: Array  # the lowest values, and the highest
+    reaches: Array  # the distance from the median to the farther end
+    spreads: Array  # half the distance from the first decile to the last
+    rests: Array  # whether one value was seen in four rows running
+
+
+class _Seen(NamedTuple):
+    ends: Array
+    rests: Array
+    sample: Array
+
+
+def triage(rows: Rows) -> Triage:
+    """Summarise the columns of dense rows, in memory or in Dask."""
+    count, width = rows.shape
+    size = max(_SAMPLE_CELLS // width, _LEAST_SAMPLE)
+    # Four equal cells in a row, looked for at every third row, meet every run of MIN_RUN.
+    look = functools.partial(_look, max(MIN_RUN - 3, count // _PROBES), -(-count // size))
+    ends, rests, sample = reduce_blocks(look, functools.partial(_merge, 2 * size), rows)
+    ordered = np.sort(sample, axis=0)  # gaps go last
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0)
+    low, centre, high = (ordered[last * n // 10, np.arange(width)] for n in (1, 5, 9))
+    return Triage(ends, np.abs(ends - centre).max(axis=0), (high - low) / 2, rests)
+
+
+def _look(probe_step: int, sample_step: int, block: Array) -> _Seen:
+    stop = max(len(block) - 3, 0)
+    first, *later = (block[shift : stop + shift : probe_step] for shift in range(4))
+    rests = np.all([probe == first for probe in later], axis=0).any(axis=0)
+    return _Seen(_ends(block), rests, block[::sample_step].copy())
+
+
+def _ends(block: Array) -> Array:
+    width = block.shape[1]
+    fold = _WIDE_ROW // width if block.flags.c_contiguous else 0
+    if not 1 < fold <= len(block):
+        return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
+    whole = len(block) - len(block) % fold
+    wide, rest = block[:whole].reshape(-1, fold * width), block[whole:]
+    folded = [end.reduce(wide).reshape(-1, width) for end in (np.fmin, np.fmax)]
+    return _ends(np.asfortranarray(np.concatenate([*folded, rest])))
+
+
+def _merge(most: int, a: _Seen, b: _Seen) -> _Seen:
+    ends = np.array([np.fmin(a.ends[0], b.ends[0]), np.fmax(a.ends[1], b.ends[1])])
+    sample = np.concatenate([a.sample, b.sample])
+    return _Seen(ends, a.rests | b.rests, sample[:: 1 + len(sample) // most])
