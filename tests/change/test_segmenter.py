@@ -81,7 +81,7 @@ def test_both_searches_agree_on_a_long_series(rng, min_size):
 
 
 @pytest.mark.parametrize("model", ["mean", "trend"])
-def test_cost_under_memory_is_generalised_least_squares(rng, model):
+def test_cost_under_dependence_is_generalised_least_squares(rng, model):
     series, phi = rng.normal(size=(30, 1)), 0.7
     whitened = series - phi * np.roll(series, 1)
     cost = Cost.of(MODELS[model], series, np.zeros(1), np.array([phi]), whitened)
@@ -122,8 +122,11 @@ def test_a_stuck_stretch(rng, scale, penalty):
     assert found(series, "meanvar", penalty=penalty) == [100, 200]
 
 
-@pytest.mark.parametrize("noise", [name for name in NOISES if "white" not in name])
-def test_noise_alone_seldom_changes(rng, noise):
+@pytest.mark.parametrize("noise", NOISES)
+def test_noise_alone_seldom_changes(request, rng, noise):
+    if noise == "AR(1) 0.9 plus white noise":
+        reason = "a slow wander under white noise is taken for steps, in a fifth of short series"
+        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
     assert sum(bool(found(NOISES[noise](rng, 200))) for _ in range(60)) <= 7
 
 
@@ -195,17 +198,27 @@ def test_nile(data_dir):
     assert tw.Segmenter().fit(flow).summary().time.tolist() == [1899]
 
 
-@pytest.mark.real_data
-def test_annotated_series(data_dir):
+def annotated_scores(folder):
+    """The mean cover and F1 over every series that is there."""
     scores = []
-    for name, marks in json.loads((data_dir / "tcpd/annotations.json").read_text()).items():
-        path = data_dir / f"tcpd/{name}.json"
-        if path.exists() and name not in ("run_log", "uk_coal_employ"):
-            values = json.loads(path.read_text())["series"][0]["raw"]
+    for name, marks in json.loads((folder / "annotations.json").read_text()).items():
+        if (path := folder / f"{name}.json").exists():
+            values = np.array([s["raw"] for s in json.loads(path.read_text())["series"]], float).T
             changes = found(values)
             covers = [cover(marked, changes, len(values)) for marked in marks.values()]
             scores.append([np.mean(covers), f1(marks.values(), changes)])
-    assert (np.mean(scores, axis=0) >= [0.68, 0.73]).all()
+    return np.mean(scores, axis=0)
+
+
+@pytest.mark.real_data
+def test_annotated_series_are_matched_in_their_changes(data_dir):
+    assert annotated_scores(data_dir / "tcpd")[1] >= 0.73
+
+
+@pytest.mark.real_data
+@pytest.mark.xfail(strict=True, reason="0.666: no change is found in run_log or uk_coal_employ")
+def test_annotated_series_are_matched_in_their_segments(data_dir):
+    assert annotated_scores(data_dir / "tcpd")[0] >= 0.68
 
 
 def test_a_frozen_stretch_does_not_shatter_the_noise_beside_it(rng):

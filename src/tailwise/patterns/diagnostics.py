@@ -7,7 +7,8 @@ from tailwise.data.blocks import Array
 from tailwise.data.calendar import format_times
 from tailwise.patterns.ascent import degrees_between, lengths, unit
 from tailwise.patterns.sample import Sample
-from tailwise.stats.dependence import cluster_peaks, decorrelation_lag, variance_inflation
+from tailwise.stats.autoregression import Autoregression
+from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 
 _PARTS = 5
 _HEAVY_LEVEL = 0.025
@@ -47,14 +48,14 @@ def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Arra
     Greenwood's test: the excesses of such a tail differ more among themselves.
     """
     indices = unit(points) @ sample.rows.T
-    memory, share = decorrelation_lag(indices.T), min(4 / np.sqrt(indices.shape[1]), 0.25)
+    lag, share = decorrelation_lag(indices.T), min(4 / np.sqrt(indices.shape[1]), 0.25)
 
     def inequality(excesses: Array) -> Array:
         return np.vecdot(excesses, excesses) / excesses.sum(axis=-1) ** 2
 
     def is_heavy(index: Array) -> bool:
         threshold = float(np.quantile(index, 1 - share))
-        excesses = index[cluster_peaks(index, threshold, memory)] - threshold
+        excesses = index[cluster_peaks(index, threshold, lag)] - threshold
         if len(excesses) < 2:
             return len(excesses) == 1  # a lone event among ties
         null = inequality(rng.standard_exponential((2000, len(excesses))))
@@ -67,17 +68,18 @@ def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:
     """The measurements of `MCF.summary`, one row a maximum."""
     count, radii = len(sample.rows), lengths(points)
     indices, weights = sample.rows @ unit(points).T, sample.weights(points).T
-    memory = decorrelation_lag(indices)
+    lag = decorrelation_lag(indices)
     influence = count * weights - 1 - radii * indices  # the last term is the centring's
-    inflation = variance_inflation(influence, memory)
+    inflation = Autoregression.fit(influence).correlation_times.clip(1)
+    rows_an_event = Autoregression.fit(weights).correlation_times.clip(1)
     columns = {
         "radius": radii,
         "cumulant": sample.cumulants(points),
         "standard_error": np.sqrt(influence.var(axis=0) * inflation / count),
         "tilted_mean": sample.tilted_means(points),
         "effective_rows": 1 / (weights**2).sum(axis=0),
-        "effective_events": 1 / (weights**2).sum(axis=0) / variance_inflation(weights, memory),
-        "strongest": [_strongest(index, labels, memory) for index in indices.T],
+        "effective_events": 1 / (weights**2).sum(axis=0) / rows_an_event,
+        "strongest": [_strongest(index, labels, lag) for index in indices.T],
         "angle_to_pc1": _angles_to_pc1(points),
         "stability": _stability(sample, points),
     }
@@ -105,8 +107,8 @@ def _angles_to_pc1(points: Array) -> Array:
     return np.degrees(np.arccos(np.minimum(np.abs(unit(points)[:, 0]), 1)))
 
 
-def _strongest(index: Array, labels: pd.Index, memory: int) -> str:
-    peaks = cluster_peaks(index, float(np.quantile(index, 0.8)), memory)
+def _strongest(index: Array, labels: pd.Index, lag: int) -> str:
+    peaks = cluster_peaks(index, float(np.quantile(index, 0.8)), lag)
     return ", ".join(format_times(labels[peaks[np.argsort(-index[peaks])[:3]]], labels))
 
 

@@ -71,8 +71,8 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
     rows = (rows - rows.mean(axis=0)).astype(np.float32)
     size = sample.effective_size
     search = _Search(size, None if size else float(lengths(points)[0] * scale))
-    memory = decorrelation_lag(rows[:, :3])
-    block = max(4 * memory, 1)
+    lag = decorrelation_lag(rows[:, :3])
+    block = max(4 * lag, 1)
 
     with progress("Testing against surrogates", 3 * n_surrogates) as advance:
 
@@ -85,7 +85,7 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
         direction_p = 0.0
         if rows.shape[1] > 1:
             # This statistic feels each cut more, so its blocks are longer where there is room.
-            longer = int(np.clip(len(rows) // 5, block, max(10 * memory, 1)))
+            longer = int(np.clip(len(rows) // 5, block, max(10 * lag, 1)))
             direction_p = null(search.farthest_reach, surrogates.rotated(rows, longer, rng)).p_value
 
     # Either of two tests can establish a pattern, so each gets half the level.

@@ -62,9 +62,13 @@ class Autoregression:
     def autocorrelation(self, max_lag: int) -> Array:
         """The model's correlations at lags 0 to `max_lag`, by column."""
         size = fft.next_fast_len(_WRAP * max(max_lag, len(self.weights), 1), real=True)
-        response = fft.rfft(np.vstack([np.ones_like(self.means), -self.weights]), size, axis=0)
-        covariances = fft.irfft(np.abs(response) ** -2, size, axis=0)[: max_lag + 1]
+        covariances = fft.irfft(self.spectrum(size), size, axis=0)[: max_lag + 1]
         return covariances / covariances[0]
+
+    def spectrum(self, size: int) -> Array:
+        """The power at 0, 1, ... `size` / 2 cycles in `size` rows, over that of the innovations."""
+        response = fft.rfft(np.vstack([np.ones_like(self.means), -self.weights]), size, axis=0)
+        return 1 / (response.real**2 + response.imag**2)
 
     def start(self) -> dict[str, Array]:
         """The state of a stream whose past is unknown."""

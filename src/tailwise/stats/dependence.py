@@ -1,54 +1,52 @@
-"""Serial dependence: whether rows remember each other, and for how long."""
+"""What serial dependence means for holding rows out, and for counting extreme events."""
 
 import numpy as np
-from scipy import fft, special
 from scipy.sparse import issparse
 
-from tailwise.data.blocks import Array, Rows, opening_sample
+from tailwise.data.blocks import Array, Rows
+from tailwise.stats.autoregression import Autoregression
 
-_FORGOTTEN = 0.08  # the share of variance that rows may still have in common across the gap
-
-
-def autocorrelation(series: Array, max_lag: int) -> Array:
-    """Lags 0 to `max_lag` of each column, down the first axis. A constant column gives zeros."""
-    centred = series - series.mean(axis=0)
-    size = fft.next_fast_len(len(series) + max_lag, real=True)
-    power = np.abs(fft.rfft(centred, size, axis=0)) ** 2
-    covariances = fft.irfft(power, size, axis=0)[: max_lag + 1]
-    return covariances / np.where(covariances[0] > 0, covariances[0], 1)
+_SHARED = 0.08  # the share of variance that rows may still have in common across the lag
+# A sample that is fitted in some 10 ms, whatever the size of the table.
+_STRETCHES, _MOST_ROWS, _MOST_COLUMNS, _MOST_CELLS = 4, 4096, 512, 2**19
+_PROJECTIONS = 8
 
 
 def decorrelation_lag(rows: Rows) -> int:
-    """How many neighbours on each side must go with a row to hold it out; 0 if independent."""
+    """How many neighbours on each side must go with a row to hold it out; 0 if independent.
+
+    It is the lag at which the fitted correlations have faded, up to a tenth of the rows.
+    """
+    sample = _sample(rows)
+    model = Autoregression.fit(sample)
+    if not model.dependent.any():
+        return 0
+    shared = model.autocorrelation(max(len(sample) // 10, 1))[1:] ** 2
+    # Independent columns are left out, so that many of them cannot hide one that is not.
+    shared = np.average(shared, axis=1, weights=model.dependent)
+    return 1 + int(np.argmax(np.append(shared < _SHARED, True)))
+
+
+def _sample(rows: Rows) -> Array:
+    """Stretches of rows from the start to the end of the table, in memory."""
+    count, width = rows.shape
+    size = min(_MOST_ROWS, _MOST_CELLS // min(width, _MOST_COLUMNS))
+    if count > size:
+        length = size // _STRETCHES
+        starts = np.linspace(0, count - length, _STRETCHES).astype(int)
+        rows = rows[(starts[:, None] + np.arange(length)).ravel()]
     if issparse(rows):  # single columns are nearly all zeros, and say little
-        rows = rows[:4096] @ np.random.default_rng(0).standard_normal((rows.shape[1], 8))
-    sample = opening_sample(rows)
-    count = len(sample)
-    correlations = autocorrelation(sample, max(count // 10, 1))
-    correlations = correlations[:, correlations[0] > 0]
-    if correlations.size == 0:
-        return 0
-    evidence = np.abs(correlations[1] + 1 / count) * np.sqrt(count)
-    if evidence.max() < -special.ndtri(0.005 / len(evidence)):
-        return 0
-    shared = (correlations[1:] ** 2).mean(axis=1)
-    return 1 + int(np.argmax(np.append(shared < _FORGOTTEN, True)))
+        return rows @ np.random.default_rng(0).standard_normal((width, _PROJECTIONS))
+    return np.asarray(rows[:, :: -(-width // _MOST_COLUMNS)], float)
 
 
-def cluster_size(scores: Array, memory: int) -> float:
-    """The mean number of rows in a cluster of the highest scores."""
+def cluster_size(scores: Array, lag: int) -> float:
+    """The mean number of rows in a cluster of the highest scores, given the decorrelation lag."""
     count = min(len(scores) // 10, max(10, len(scores) // 100))
-    if memory == 0 or count < 2:
+    if lag == 0 or count < 2:
         return 1.0
     highest = np.sort(np.argpartition(scores, -count)[-count:])
-    return count / (1 + np.count_nonzero(np.diff(highest) > memory))
-
-
-def variance_inflation(series: Array, memory: int) -> Array:
-    """How many times the variance of each column's mean exceeds that of independent rows."""
-    span = min(3 * memory, len(series) - 1)
-    taper = 1 - np.arange(1, span + 1) / (span + 1)  # Bartlett's
-    return np.maximum(1 + 2 * taper @ autocorrelation(series, span)[1:], 1)
+    return count / (1 + np.count_nonzero(np.diff(highest) > lag))
 
 
 def cluster_peaks(series: Array, threshold: float, run: int) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, linalg, special
 
-from tailwise.change.memory import correlation_times, redundancy
+from tailwise.change.groups.noise import noise_models
 from tailwise.data.blocks import Array
 
 _MOST_DIMENSIONS = 2000
@@ -31,19 +31,22 @@ def _replicates(residuals: list[Array]) -> list[Array]:
     """For each group, nearly independent rows that each vary like the group's mean.
 
     For independent rows, any n - 1 contrasts will do. Otherwise only the slowest cosine terms
-    do, after each is lifted by the fall of an AR(1) spectrum.
+    do, after each is lifted by the fall of the fitted spectrum.
     """
     replicates = []
-    for rows, times in zip(residuals, correlation_times(residuals), strict=True):
+    for rows, model in zip(residuals, noise_models(residuals), strict=True):
         count = len(rows)
-        if times.max() == 1:
+        if not model.dependent.any():
             terms = rows[1:] - rows[0] / (1 + np.sqrt(count))
         else:
-            kept = min(max(int(count / times.max() / _BAND), _LEAST_TERMS), count - 1)
-            halves = np.sin(np.pi / 2 * np.arange(1, kept + 1) / count)[:, None]
+            longest = max(model.correlation_times.max(), 1)
+            kept = min(max(int(count / longest / _BAND), _LEAST_TERMS), count - 1)
             terms = fft.dct(rows, norm="ortho", axis=0)[1 : kept + 1]
-            lifts = np.maximum(times, np.median(times)) ** 2 - 1  # a low time may be chance
-            terms *= np.sqrt(1 + lifts * halves**2)
+            stride = 1 + len(model.weights) // count  # the pooled model may outreach a short group
+            power = model.spectrum(2 * count * stride)[::stride]
+            lifts = power[0] / power[1 : kept + 1]
+            # A low lift may be chance.
+            terms *= np.sqrt(np.maximum(lifts, np.median(lifts, axis=1, keepdims=True)))
         replicates.append(terms / np.sqrt(count))
     return replicates
 
@@ -54,7 +57,7 @@ def _jointly(means: Array, residuals: list[Array]) -> tuple[float, float, Array]
     centred = means - means.mean(axis=0)
     spreads, axes = np.linalg.eigh(within + centred.T @ centred)
     axes = axes[:, spreads > 1e-12 * spreads[-1]]  # a copied column adds no direction
-    # Memory may hide in a direction of little variance, so it is measured along principal axes.
+    # Dependence may hide in a direction of little variance, so it is fitted along principal axes.
     axes = axes @ np.linalg.eigh(axes.T @ within @ axes)[1]
     replicates = _replicates([rows @ axes for rows in residuals])
     contrasts, width = linalg.helmert(len(means)), axes.shape[1]
@@ -98,8 +101,18 @@ def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Arra
     most = counts.min() * (1 + (counts.min() / counts.max()) ** 2)
     chances = special.fdtrc(n_groups - 1, np.minimum(1 / (3 * doubt), most), ratio)
     parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
-    scale, width = redundancy(residuals), means.shape[1]
+    scale, width = _redundancy(residuals), means.shape[1]
     summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
     # The sum sees many small differences, and the least chance a single large one.
     least = min(summed, width * chances.min())
     return float(parts.sum()), least * (2 - least), parts
+
+
+def _redundancy(residuals: list[Array]) -> float:
+    """How many columns say what one says: its summed squared correlations, less chance's share."""
+    rows = np.vstack(residuals)
+    rows = rows[:: -(-len(rows) // 1000)]
+    rows = rows / np.maximum(np.linalg.norm(rows, axis=0), 1e-300)
+    count, width = max(len(rows) - len(residuals), 1), rows.shape[1]
+    gram = rows.T @ rows if width < len(rows) else rows @ rows.T
+    return max(np.sum(gram**2) / width - (width - 1) / count, 1)

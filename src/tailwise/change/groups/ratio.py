@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
-from tailwise.change.memory import correlation_times
+from tailwise.change.groups.noise import noise_models
 from tailwise.data.blocks import Array
 
 _N_CENTRES = 64
@@ -93,14 +93,13 @@ def _normal_scores(groups: list[Array], rng: np.random.Generator) -> tuple[Array
 def _blocks(groups: list[Array]) -> tuple[list[Array], Array]:
     """Runs of rows far enough apart to be nearly independent, and the group of each."""
     smallest = min(map(len, groups))
-    # Memory may lie in the spread alone.
-    times = [
-        correlation_times([form(group[:, :64]) for group in groups]) for form in (np.array, np.abs)
-    ]
-    memory = np.max(times) - 1 / np.max(times)
-    wanted = max(_BLOCK * memory, smallest / _ENOUGH_BLOCKS)
+    # Dependence may lie in the spread alone.
+    models = noise_models(groups) + noise_models([np.abs(group) for group in groups])
+    longest = max(model.correlation_times.max(initial=1) for model in models)
+    reach = longest - 1 / longest  # 0 for independent rows
+    wanted = max(_BLOCK * reach, smallest / _ENOUGH_BLOCKS)
     length = max(min(round(wanted), smallest // _LEAST_BLOCKS), 1)
-    gap = min(round(memory), length // 2)
+    gap = min(round(reach), length // 2)
     blocks, owners = [], []
     for label, group in enumerate(groups):
         count = len(group) // length

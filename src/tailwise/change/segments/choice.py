@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from tailwise.change.memory import correlation_time
 from tailwise.change.segments.costs import MEANVAR, TREND, Cost
 from tailwise.change.segments.fit import (
     Column,
@@ -23,6 +22,7 @@ from tailwise.change.segments.screen import promising_ranks
 from tailwise.change.segments.search import best_changes
 from tailwise.change.series import clip_spikes
 from tailwise.data.blocks import Array
+from tailwise.stats.autoregression import Autoregression
 
 _SCREENED_FROM = 2000
 _PENALTY_STEPS = (0.5, 1.0, 2.0, 4.0)
@@ -91,7 +91,9 @@ def choose(problem: Problem, alpha: float) -> Array:
     unchanged = problem.fit(none)
     phi = np.array([fit.phi for fit in unchanged.fits])
     lines = zip(problem.columns, unchanged.fits, strict=True)
-    times = correlation_time(np.nan_to_num(problem.matrix([c.values - f.line for c, f in lines])))
+    noise = Autoregression.fit(problem.matrix([c.values - f.line for c, f in lines]))
+    # The search assumes AR(1) noise, so a time below that model's would overstate its gains.
+    times = np.maximum(noise.correlation_times, (1 + phi) / (1 - phi)).clip(1, count)
     price = partial(Penalty.at_level, alpha, problem.model, count, problem.min_size)
     best = _climb(problem, unchanged, price(phi, times, weights))
     if problem.model != MEANVAR:
@@ -105,7 +107,7 @@ def choose(problem: Problem, alpha: float) -> Array:
 def _climb(problem: Problem, unchanged: Candidate, penalty: Penalty) -> Candidate:
     """Search under the noise of the last fit, and refit, for as long as the likelihood rises.
 
-    Changes that are not yet fitted pass for memory of the noise, and hide. So a second climb starts
+    Changes that are not yet fitted pass for serial dependence, and hide. So a second climb starts
     from short segments, which take up any change.
     """
 

@@ -1,4 +1,4 @@
-"""How likely a series of residuals is, as noise that may have long memory and heavy tails."""
+"""How likely a series of residuals is, as noise that may have slow dependence and heavy tails."""
 
 import numpy as np
 from scipy import linalg, signal, special
@@ -18,7 +18,7 @@ def noise_deviance(innovations: Array, residuals: Array, floor: float, grain: fl
     No variance is taken below `floor`, and no heavy-tailed scale below the readings' `grain`.
     """
     count = len(innovations)
-    innovations, price = _less_slow_memory(innovations, residuals)
+    innovations, price = _less_slow_dependence(innovations, residuals)
     innovations, lags_price = _less_cycles(innovations)
     squares = innovations * innovations
     variance = max(squares.mean(), floor)
@@ -35,22 +35,22 @@ def noise_deviance(innovations: Array, residuals: Array, floor: float, grain: fl
     return float(deviance + price + lags_price)
 
 
-def _less_slow_memory(innovations: Array, residuals: Array) -> tuple[Array, float]:
+def _less_slow_dependence(innovations: Array, residuals: Array) -> tuple[Array, float]:
     """Take out what a fading sum of past innovations predicts, as under AR(2) or ARMA(1, 1)."""
     count, total = len(innovations), innovations @ innovations
     best, least = (innovations, 0.0), total * np.exp(-_TERM_PRICE / count)
     for decay in _DECAYS if count >= 20 else ():
         past, now = residuals[1:-1], innovations[2:]
-        memory = signal.lfilter([1.0], [1.0, -decay], innovations[1:-1])
-        cross = past @ memory
+        faded = signal.lfilter([1.0], [1.0, -decay], innovations[1:-1])
+        cross = past @ faded
         gram, pull = (
-            np.array([[past @ past, cross], [cross, memory @ memory]]),
-            np.array([past @ now, memory @ now]),
+            np.array([[past @ past, cross], [cross, faded @ faded]]),
+            np.array([past @ now, faded @ now]),
         )
         slopes = np.linalg.solve(gram + 1e-12 * np.diag(gram.diagonal() + 1), pull)
-        # Negative slow memory is what needless cuts leave behind.
+        # Negative slow dependence is what needless cuts leave behind.
         if (left := total - slopes @ pull) < least and (decay == 0 or slopes[1] > 0):
-            rest = np.concatenate([innovations[:2], now - slopes[0] * past - slopes[1] * memory])
+            rest = np.concatenate([innovations[:2], now - slopes[0] * past - slopes[1] * faded])
             best, least = (rest, _TERM_PRICE), left
     return best
 

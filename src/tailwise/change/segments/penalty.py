@@ -34,19 +34,19 @@ class Penalty(NamedTuple):
         cumulants. Over all splits it moves like a diffusion in log time, whose crossings are
         counted. The allowances for the columns' `phi` and correlation `times` come from simulation.
         """
-        moved, memory = 1 if model == MEAN else 2, phi.clip(0)
+        moved = 1 if model == MEAN else 2
         first, second, third = (moved * np.sum(weights**power) for power in (1, 2, 3))
         scale, freedom = third / second, second**3 / third**2
         span = (4 if model == TREND else 3) * np.log(max(count / min_size - 1, 1.5))
-        # Under strong memory a step is mostly its first row's jump, and each row is a new look.
-        jumps = count * np.mean(memory**4)
+        # As φ nears 1, a step is mostly its first row's jump, and each row is a new look.
+        jumps = count * np.mean(phi.clip(0) ** 4)
 
         def surplus(level: float) -> float:
             looks = min(1 + span * max(level - freedom, 1) / 2 + jumps, count)
             return looks * special.chdtrc(freedom, level) - min(-np.log1p(-alpha), 1)
 
         level = optimize.brentq(surplus, 0, 20 * freedom + 2000)
-        # Fitted pieces take up some of the memory and variance of the noise, which flatters them.
+        # Fitted pieces take up some of the noise's dependence and variance, which flatters them.
         flattery = 1 + np.mean(np.minimum(2 * moved * times / count, 0.4))
         crowding = 2.5 * moved**2 * np.minimum(times, 2.5).sum() / count
         return cls((first + scale * (level - freedom)) * flattery, crowding)
