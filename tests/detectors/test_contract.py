@@ -45,7 +45,15 @@ def new(rng):
 
 def test_scikit_learn_checks(detector):
     results = check_estimator(detector.set_params(alpha=0.1), on_fail=None, on_skip=None)
-    assert not {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    # That check wants fit_predict to equal predict on the fitted rows, which flags too few.
+    assert list(failed) == ["check_outliers_fit_predict"], failed
+
+
+def test_fit_predict_flags_about_alpha(detector, rng):
+    detector.set_params(alpha=0.05)
+    flagged = [detector.fit_predict(10 + simulate.gaussian(rng, 200)) == -1 for _ in range(4)]
+    assert 0.035 < np.mean(flagged) < 0.07
 
 
 CHANGES = {

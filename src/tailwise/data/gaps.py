@@ -1,4 +1,4 @@
-"""Missing and infinite cells."""
+"""Missing and infinite cells, and values too large or too small to square."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from tailwise.data.blocks import Array, Rows, map_blocks, reduce_blocks
+from tailwise.data.blocks import Array, Rows, map_blocks, reduce_blocks, spread_sample
 from tailwise.data.layout import Table
+
+_MAGNITUDES = (1e-100, 1e100)  # squares, and their ratios to rounding errors, must fit in a double
+_SAMPLE_ROWS = 64
 
 
 class _InfiniteValue(ValueError):
@@ -36,6 +39,25 @@ def count_missing(table: Table) -> Array:
         return np.zeros(table.values.shape[1], int)
     with _naming_infinite_cell(table):
         return reduce_blocks(_count_missing, np.add, table.values)
+
+
+def check_magnitudes(table: Table, sizes: Array | None = None) -> None:
+    """Refuse a column whose units would overflow or underflow a sum of squares.
+
+    `sizes` are the columns' largest absolute values. By default a sample of rows gives them.
+    """
+    if sizes is None:
+        sample = abs(spread_sample(table.values, _SAMPLE_ROWS))
+        sizes = np.fmax.reduce(
+            sample.max(axis=0).toarray().reshape(1, -1) if issparse(sample) else sample
+        )
+    least, most = _MAGNITUDES
+    sizes = sizes.astype(float)
+    if (beyond := (sizes > most) | ((sizes > 0) & (sizes < least))).any():
+        raise ValueError(
+            f"Values of size {sizes[beyond][0]:.0e} in {table.layout.describe(beyond.argmax())} "
+            f"cannot be squared safely. Change its units, to between {least:g} and {most:g}."
+        )
 
 
 def map_finite(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.blocks import Array, Rows, spread_places
+from tailwise.data.layout import flatten
 from tailwise.data.limits import gather
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
@@ -26,7 +27,7 @@ class AutoDetector(Detector):
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
     calibration : {"auto", "exact", "held_out"}, default "auto"
-        Passed on to `Hotelling`, where that is used alone.
+        "exact" takes `Hotelling` alone, with its F law. "held_out" never uses that law.
 
     Attributes
     ----------
@@ -52,10 +53,13 @@ class AutoDetector(Detector):
         self.calibration = calibration
 
     def _fit(self, rows: Rows) -> None:
-        gaussian = Hotelling(calibration=self.calibration).fit(rows)
+        gaussian = Hotelling(calibration=self.calibration)._fit_table(flatten(rows))
         self.members_: list[Any] = [gaussian]
         self._scores_in_blocks = True
-        if gaussian.calibration_ == "exact" and self.calibration == "auto":
+        if self.calibration == "exact":
+            self.reason_ = "Hotelling's T², since no other member has exact limits."
+            return
+        if gaussian.calibration_ == "exact":
             self.reason_ = "Hotelling's T², since the reference looks Gaussian and independent."
             return
         # These bring in Numba, which a Gaussian reference need not wait for.
@@ -63,11 +67,11 @@ class AutoDetector(Detector):
         from tailwise.detectors.neighbor_density import NeighborDensity
 
         self._sampled = spread_places(rows.shape[0], _SAMPLE_ROWS)
-        sample = gather(rows[self._sampled], "A sample of the reference")
-        count, width = sample.shape
+        sample = flatten(gather(rows[self._sampled], "A sample of the reference"))
+        count, width = sample.values.shape
         shape: Detector = Hotelling(calibration="held_out")
         if width <= min(_WIDEST_MIXTURE, count / 4):
-            mixture = MixtureDensity().fit(sample)
+            mixture = MixtureDensity()._fit_table(sample)
             shape = mixture if mixture.n_components_ > 1 else shape
         if isinstance(shape, MixtureDensity):
             self.reason_ = (
@@ -78,12 +82,12 @@ class AutoDetector(Detector):
             self.reason_ = "Hotelling's T², since the reference is one cloud that varies slowly."
             return
         else:
-            shape.fit(sample)
+            shape._fit_table(sample)
             self.reason_ = (
                 "Hotelling's T² and the distance to neighbours, since the reference is one cloud "
                 "that cannot be shown to be Gaussian."
             )
-        self.members_, self._scores_in_blocks = [shape, NeighborDensity().fit(sample)], False
+        self.members_, self._scores_in_blocks = [shape, NeighborDensity()._fit_table(sample)], False
 
     def _held_out_scores(self, rows: Rows) -> Array:
         if len(self.members_) == 1:

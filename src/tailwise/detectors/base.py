@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,11 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.data.checks import check_between, check_choice, require_rows
-from tailwise.data.gaps import all_finite, complete_rows, count_missing, map_finite
+from tailwise.data.gaps import (
+    all_finite,
+    check_magnitudes,
+    complete_rows,
+    count_missing,
+    map_finite,
+)
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather, require_memory
 from tailwise.data.progress import progress
 from tailwise.stats.calibration import empirical_law, fits_law
+from tailwise.stats.cleaning import ALL, BadCells, set_aside
 from tailwise.stats.dependence import cluster_size, decorrelation_lag
 from tailwise.stats.folds import contiguous_folds
 from tailwise.stats.laws import Law
@@ -30,11 +37,19 @@ class Detector(OutlierMixin, BaseEstimator):
     """A model of normal rows, with p-values that hold.
 
     A model supplies `_fit`, `_score` and `_explain`. The other hooks have defaults.
+
+    Attributes
+    ----------
+    set_aside_ : list of BadCells
+        The fill values, outages and wild cells of the reference, which the fit took as gaps.
     """
 
     alpha: float
     calibration: str
+    set_aside_: Sequence[BadCells] = ()
     _layout: Layout
+    _order: Array | None = None  # where each row of `_held_out` stood in the caller's data
+    _aside_scores: Array | None = None  # beside `_held_out`: the rows with bad cells, or else NaN
     _accepts_sparse: ClassVar[bool] = False
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
     _scores_in_blocks = True  # otherwise `_score` runs its own threads, and likes many rows at once
@@ -61,6 +76,10 @@ class Detector(OutlierMixin, BaseEstimator):
         """Which rows the fit can use."""
         return complete_rows(block)
 
+    def _bad_kinds(self) -> Sequence[str]:
+        """The kinds of bad cell to set aside."""
+        return ALL
+
     def _exact_law(self, left_out: int = 0) -> Law | None:
         """The model's own law for a new row's score, had the fit lacked `left_out` rows."""
         return None
@@ -80,19 +99,62 @@ class Detector(OutlierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
         """Learn what normal looks like.
 
+        Fill values, outages and wild cells are taken as gaps, and listed in `set_aside_`.
+
         Parameters
         ----------
         X : array, frame, DataArray or Dask collection
-            The reference: normal rows, in time order if they have one.
+            The reference: normal rows. Dated rows are sorted; others are taken in their order.
         y : ignored
         dim : str, optional
             The dimension of a DataArray that runs over the samples, if it is not time.
+
+        Returns
+        -------
+        self
         """
-        return self._fit_table(flatten(X, dim=dim, sparse=self._accepts_sparse))
+        return self._fit_raw(flatten(X, dim=dim, sparse=self._accepts_sparse).in_time_order())
+
+    def fit_predict(self, X: Any, y: Any = None, *, dim: str | None = None) -> Array:
+        """Fit, and judge each row of the reference as if it had been left out.
+
+        `predict` on the same rows would flag too few, since the model has seen each of them.
+
+        Parameters
+        ----------
+        X, y, dim
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray
+            1 for a normal row; -1 for an alarm, or for a row that could not be judged.
+        """
+        p_values = self.fit(X, dim=dim).training_p_values_
+        if (skipped := np.isnan(p_values)).any():
+            p_values[skipped] = self._law.sf(self._score_rows(self._match(X).values[skipped]))
+        return np.where(p_values >= self.alpha, 1, -1)
+
+    def _fit_raw(self, table: Table) -> Self:
+        """Fit to a table in time order that may hold bad cells, and judge the rows that do."""
+        if not self._fits_in_blocks:
+            table = table.with_values(gather(table.values, f"{type(self).__name__}'s reference"))
+        cleaned, findings = set_aside(table, kinds=self._bad_kinds())
+        self._fit_table(cleaned)
+        self.set_aside_, self._order = findings, table.order
+        if findings:
+            skipped = np.flatnonzero(np.isnan(self._held_out))
+            raw, blanked = (np.asarray(part.values[skipped]) for part in (table, cleaned))
+            aside = (np.isnan(raw) != np.isnan(blanked)).any(axis=1)
+            self._aside_scores = np.full(len(self._held_out), np.nan)
+            self._aside_scores[skipped[aside]] = self.anomaly_score(raw[aside])
+        return self
 
     def _fit_table(self, table: Table) -> Self:
+        """Fit to the rows as they are."""
         check_between("alpha", self.alpha, 0, 1)
         check_choice("calibration", self.calibration, ("auto", "exact", "held_out"))
+        self.set_aside_, self._order, self._aside_scores = [], None, None
         rows, usable = self._take_reference(table)
         self.memory_ = decorrelation_lag(rows)
         self._fit(rows)
@@ -115,6 +177,7 @@ class Detector(OutlierMixin, BaseEstimator):
             worst = table.layout.describe(missing.argmax())
             advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
         require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
+        check_magnitudes(table)
         self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
         self.n_samples_, self.n_skipped_ = n_usable, count - n_usable
         return table.values[usable] if self.n_skipped_ else table.values, usable
@@ -130,6 +193,11 @@ class Detector(OutlierMixin, BaseEstimator):
     def _calibrate(self) -> None:
         scores = self._calibration_scores()
         exact = None if self.calibration == "held_out" else self._exact_law()
+        if exact is None and self.calibration == "exact":
+            raise ValueError(
+                f"{self!r} has no exact null distribution on this reference. "
+                'Use calibration="auto".'
+            )
         left_out = exact and self._exact_law(left_out=1)
         if exact and left_out and self._trusts(left_out, scores):
             self.calibration_, self._law, self._training_law = "exact", exact, left_out
@@ -158,7 +226,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     @property
     def training_p_values_(self) -> Array:
-        """Each reference row judged as if it had been left out; NaN for a skipped one."""
+        """Each reference row judged as if it had been left out; NaN for one with gaps."""
         p_values, top = self._training_law.sf(self._held_out), np.nanargmax(self._held_out)
         others = self._calibration_scores()
         if self.calibration_ == "held_out" and others.max() == self._held_out[top]:
@@ -166,7 +234,9 @@ class Detector(OutlierMixin, BaseEstimator):
             others = np.delete(others, others.argmax())
             law = empirical_law(others, cluster_size(others, self.memory_), self._tail_shape)
             p_values[top] = min(p_values[top], law.sf(self._held_out[top]))
-        return p_values
+        if self._aside_scores is not None:
+            p_values = np.fmin(p_values, self._law.sf(self._aside_scores))
+        return p_values if self._order is None else p_values[self._order.argsort()]
 
     def anomaly_score(self, X: Any) -> Array:
         """One score a row, higher for stranger rows; NaN where a row cannot be judged."""

@@ -1,5 +1,6 @@
 """Directions: rows whose length does not matter, such as word counts and embeddings."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,10 @@ from scipy.sparse import issparse
 from sklearn.preprocessing import normalize
 
 from tailwise.data.blocks import Array, Rows, spread_sample
-from tailwise.data.checks import check_count
+from tailwise.data.checks import check_choice, check_count
 from tailwise.detectors.base import Detector
 from tailwise.stats import em
+from tailwise.stats.cleaning import WITHOUT_WILD
 from tailwise.stats.laws import ChiSquareLaw, Law
 from tailwise.stats.von_mises import DirectionMixture, row_lengths
 
@@ -68,12 +70,20 @@ class VonMisesFisher(Detector):
         """The log density of each row's direction, on the unit sphere."""
         return self._map(lambda block: _log_density(self._mixture, block), X)
 
+    def _bad_kinds(self) -> Sequence[str]:
+        return WITHOUT_WILD
+
     def _usable(self, block: Rows) -> Array:
         return np.isfinite(row_lengths(block))
 
     def _fit(self, rows: Rows) -> None:
         if self.n_components != "auto":
             check_count("n_components", self.n_components)
+        check_choice("chi_square", self.chi_square, (True, False))
+        if self.chi_square and (self.n_components != 1 or self.calibration == "held_out"):
+            raise ValueError(
+                'chi_square=True needs n_components=1, and calibration="auto" or "exact".'
+            )
         if (width := rows.shape[1]) < 2:
             raise ValueError("A direction needs at least 2 columns, but there is 1 feature(s).")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array, Rows, map_blocks
-from tailwise.data.checks import check_count
+from tailwise.data.checks import check_choice, check_count
 from tailwise.data.limits import gather, require_memory
 from tailwise.detectors.streaming import StreamingDetector
 from tailwise.stats import held_out, robust
@@ -34,8 +34,8 @@ class Hotelling(StreamingDetector):
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
     calibration : {"auto", "exact", "held_out"}, default "auto"
-        "exact" is the F law of independent Gaussian rows, which cut or shrunk models lack.
-        "auto" uses it unless the reference speaks against it.
+        "exact" is the F law of independent Gaussian rows, and is refused by cut or shrunk
+        models, which lack it. "auto" uses it unless the reference speaks against it.
 
     Attributes
     ----------
@@ -107,6 +107,7 @@ class Hotelling(StreamingDetector):
     def _fit(self, rows: Rows) -> None:
         if self.n_components is not None:
             check_count("n_components", self.n_components)
+        check_choice("robust", self.robust, (True, False))
         self._inflation = 1.0
         if self.robust:
             rows = gather(rows, "A robust fit")

@@ -27,8 +27,8 @@ class MCFDetector(Detector):
         As for `MCF`.
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
-    calibration : {"auto", "exact", "held_out"}, default "auto"
-        The model has no law of its own, so the limit always comes from held-out scores.
+    calibration : {"auto", "held_out"}, default "auto"
+        The model has no exact null distribution, so the limit comes from held-out scores.
 
     Attributes
     ----------

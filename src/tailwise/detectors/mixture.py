@@ -38,8 +38,8 @@ class MixtureDensity(StreamingDetector):
         10,000 rows.
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
-    calibration : {"auto", "exact", "held_out"}, default "auto"
-        The model has no law of its own, so the limit always comes from held-out scores.
+    calibration : {"auto", "held_out"}, default "auto"
+        The model has no exact null distribution, so the limit comes from held-out scores.
 
     Attributes
     ----------
@@ -96,6 +96,8 @@ class MixtureDensity(StreamingDetector):
             check_count("n_components", self.n_components)
         check_choice("covariance_type", self.covariance_type, ("full", "diag", "tied", "spherical"))
         check_count("max_iter", self.max_iter)
+        check_choice("bayesian", self.bayesian, (True, False))
+        check_between("tol, unless 0,", self.tol or 1, 0)
         check_between("forgetting", self.forgetting or 0.5, 0, 1)
         width, full = rows.shape[1], self.covariance_type in ("full", "tied")
         size = 8 * 100 * width**2 * full

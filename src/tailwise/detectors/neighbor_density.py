@@ -1,16 +1,19 @@
 """The empirical distribution: a row is strange where the reference is sparse."""
 
-from typing import Any
+import copy
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
 
 from tailwise.data.blocks import Array, Rows, map_blocks
-from tailwise.data.checks import check_between, check_count
+from tailwise.data.checks import check_between, check_choice, check_count
 from tailwise.data.gaps import complete_rows
 from tailwise.detectors.base import Detector
 from tailwise.metric.lmnn import align
 from tailwise.metric.space import MetricSpace
+from tailwise.stats.cleaning import ALL, WITHOUT_WILD
 
 _REFIT_BELOW = 3000  # with more rows than this, one row hardly sways the metric
 
@@ -32,8 +35,8 @@ class NeighborDensity(Detector):
         Divide each column by its standard deviation, under the first two metrics.
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
-    calibration : {"auto", "exact", "held_out"}, default "auto"
-        The model has no law of its own, so the limit always comes from held-out scores.
+    calibration : {"auto", "held_out"}, default "auto"
+        The model has no exact null distribution, so the limit comes from held-out scores.
 
     Examples
     --------
@@ -74,7 +77,8 @@ class NeighborDensity(Detector):
         known = complete_rows(points)
         distances, places = np.full((len(points), k), np.nan), np.full((len(points), k), -1)
         distances[known], found = self._index.nearest(points[known], k)
-        places[known] = np.flatnonzero(~np.isnan(self._held_out))[found]
+        used = np.flatnonzero(~np.isnan(self._held_out))
+        places[known] = (used if self._order is None else self._order[used])[found]
         return self._space.distances(distances), places
 
     def log_density(self, X: Any) -> Array:
@@ -87,11 +91,19 @@ class NeighborDensity(Detector):
             raise ValueError("A metric that drops a dimension gives no density over the columns.")
         return self._map(self._on_known(self._log_density), X)
 
+    def __sklearn_clone__(self) -> Self:
+        """A detector has no labels to learn a metric from, so a fitted one stays fitted."""
+        return super().__sklearn_clone__().set_params(metric=copy.deepcopy(self.metric))
+
+    def _bad_kinds(self) -> Sequence[str]:
+        return WITHOUT_WILD if self.metric == "cosine" else ALL
+
     def _usable(self, block: Array) -> Array:
         return complete_rows(block) & (block.any(axis=1) if self.metric == "cosine" else True)
 
     def _fit(self, rows: Rows) -> None:
         check_count("n_neighbors", self.n_neighbors)
+        check_choice("scale", self.scale, (True, False))
         if self.radius is not None:
             check_between("radius", self.radius, 0)
         self.n_neighbors_ = min(self.n_neighbors, max(self.n_samples_ // 3, 1))

@@ -47,7 +47,20 @@ class OddsClassifier(ClassifierMixin, LearnsFromLabels):
         return None
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from rows `X` and their classes `y`. Rows with gaps are left out."""
+        """Learn from rows `X` and their classes `y`. Rows with gaps are left out.
+
+        So are rows with fill values or wild cells, which `set_aside_` lists.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+        y : array-like
+            One label a row.
+
+        Returns
+        -------
+        self
+        """
         data = self._take(X, y)
         stakes = data.class_weights(self.class_weight) * data.sizes
         held_out = self._fit(data, stakes)

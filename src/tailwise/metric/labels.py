@@ -1,5 +1,7 @@
 """Rows with a class each, checked once for every method that learns from labels."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,9 +13,12 @@ from sklearn.utils.validation import column_or_1d
 
 from tailwise.data.blocks import Array, Rows
 from tailwise.data.checks import check_between, check_choice, require_rows
-from tailwise.data.gaps import complete_rows, count_missing
-from tailwise.data.layout import Layout, flatten
+from tailwise.data.gaps import check_magnitudes, complete_rows, count_missing
+from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather
+from tailwise.stats.cleaning import BadCells, set_aside
+
+_COMMON = 0.1  # in a class with a smaller share of the rows, far values may be what marks it
 
 
 class Labelled(NamedTuple):
@@ -24,6 +29,7 @@ class Labelled(NamedTuple):
     classes: Array
     layout: Layout
     usable: Array  # which of the given rows these are
+    set_aside: list[BadCells]
 
     @property
     def sizes(self) -> Array:
@@ -55,12 +61,14 @@ class Labelled(NamedTuple):
 class LearnsFromLabels(BaseEstimator):
     """An estimator that is fitted to rows and their classes."""
 
+    set_aside_: Sequence[BadCells] = ()
     _accepts_sparse: ClassVar[bool] = False
 
     def _take(self, X: Any, y: Any) -> Labelled:
         data = _take_labelled(X, y, type(self).__name__, self._accepts_sparse)
         self._layout, self.n_features_in_ = data.layout, data.layout.n_columns
         self.classes_, self.n_skipped_ = data.classes, len(data.usable) - len(data.codes)
+        self.set_aside_ = data.set_aside
         return data
 
     @property
@@ -82,18 +90,37 @@ def _take_labelled(X: Any, y: Any, owner: str, sparse: bool) -> Labelled:
     count = table.values.shape[0]
     require_rows(count, 2, owner)
     classes, codes = _encode(y, count, owner)
+    table, findings = _without_bad_cells(table, codes)
     missing = count_missing(table)
+    check_magnitudes(table)
     if (filled := missing < count).any():
         table, missing = table.keep_columns(filled), missing[filled]
     if not missing.any():
-        return Labelled(table.values, codes, classes, table.layout, np.ones(count, bool))
+        return Labelled(table.values, codes, classes, table.layout, np.ones(count, bool), findings)
     usable = complete_rows(table.values)
     if len(lost := np.setdiff1d(codes, codes[usable])):
         raise ValueError(
             f"Every row of class {classes.tolist()[lost[0]]!r} has a gap (NaN), and most gaps are "
             f"in {table.layout.describe(missing.argmax())}. Fill them or leave the column out."
         )
-    return Labelled(table.values[usable], codes[usable], classes, table.layout, usable)
+    return Labelled(table.values[usable], codes[usable], classes, table.layout, usable, findings)
+
+
+def _without_bad_cells(table: Table, codes: Array) -> tuple[Table, list[BadCells]]:
+    """Set aside fill values, and cells that are wild within their own class.
+
+    Runs stay, since rows are often sorted by class. So does all that a class cannot do without.
+    """
+    cleaned, findings = set_aside(replace(table, labels=table.index), kinds=["fill"])
+    for code in np.flatnonzero(np.bincount(codes) >= _COMMON * len(codes)):
+        own, found = set_aside(cleaned.take(codes == code), kinds=["wild"])
+        if found:
+            cleaned = cleaned.with_values(cleaned.values.copy())
+            cleaned.values[codes == code] = own.values
+            findings += found
+    if findings and len(np.setdiff1d(codes, codes[complete_rows(cleaned.values)])):
+        return table, []
+    return cleaned, findings
 
 
 def _encode(y: Any, count: int, owner: str) -> tuple[Array, Array]:

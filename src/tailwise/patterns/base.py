@@ -1,5 +1,6 @@
 """What MCF and EOF share: labelled data in, labelled maps and index series out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array, Rows
-from tailwise.data.calendar import is_dated
 from tailwise.data.checks import check_choice, require_rows
-from tailwise.data.gaps import count_missing
+from tailwise.data.gaps import check_magnitudes, count_missing
 from tailwise.data.layout import Layout, Table, flatten
+from tailwise.data.order import time_order
 from tailwise.data.survey import survey
 from tailwise.patterns.centred import Centred
+from tailwise.stats.cleaning import BadCells, set_aside
 
 _MIN_SAMPLES = 3
 _SINGLE_RANGE = (1e-13, 1e13)  # beyond these, sums of squares do not fit in single precision
@@ -28,10 +30,16 @@ def cell_weights(weights: str | None, layout: Layout) -> Array:
     return np.ones(count) if area is None else area
 
 
+def without_bad_cells(table: Table) -> tuple[Table, list[BadCells]]:
+    """Set aside fill values and wild cells. Runs stay: ice and drought rest at one value."""
+    return set_aside(table, kinds=["fill", "wild"], same_units=True)
+
+
 class PatternModel(TransformerMixin, BaseEstimator):
     """Unit directions through centred, area-weighted data."""
 
     weights: str | None
+    set_aside_: Sequence[BadCells] = ()
 
     def patterns(self) -> Any:
         """The patterns in the data's units: maps, NaN where masked, or else a frame."""
@@ -46,10 +54,27 @@ class PatternModel(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "directions_")
         table = self._layout.match(X, type(self).__name__)
+        if self.set_aside_:  # the source is known to have bad cells, which would swamp an index
+            table = without_bad_cells(table)[0]
         indices = np.empty((0, len(self.directions_)))
         if table.values.shape[0]:
             indices = self._indices(table)
         return table.restore(indices, "mode", self._modes())
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the index series, for scikit-learn's `set_output` and pipelines.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+            Such as "eof1" and "eof2", numbered as the modes are.
+        """
+        check_is_fitted(self, "directions_")
+        return np.array([f"{type(self).__name__.lower()}{mode}" for mode in self._modes()], object)
 
     def _indices(self, table: Table) -> Array:
         data = Centred(table.values, self.mean_, self._weights)
@@ -64,10 +89,13 @@ class PatternModel(TransformerMixin, BaseEstimator):
         table, name = flatten(X, dim=dim), type(self).__name__
         count = table.values.shape[0]
         require_rows(count, _MIN_SAMPLES, name)
+        table, self.set_aside_ = without_bad_cells(table)
         columns = survey(table)
         self._layout, self._varies = table.layout, columns.varies
         if not self._varies.any():
             raise ValueError("No column or cell varies, so there is no pattern to find.")
+        sizes = np.where(self._varies, np.fmax(-columns.lows, columns.highs), 0)
+        check_magnitudes(table, np.where(sizes == sizes.max(), sizes, 0))  # smaller cells weigh 0
         self._weights = cell_weights(self.weights, table.layout) * self._varies
         self.mean_, self.n_features_in_ = columns.means, table.layout.n_columns
         if not _SINGLE_RANGE[0] < np.nanmax(columns.highs - columns.lows) < _SINGLE_RANGE[1]:
@@ -77,8 +105,8 @@ class PatternModel(TransformerMixin, BaseEstimator):
             data = Centred(table.values, self.mean_, self._weights)
             self._kept = np.flatnonzero(data.known_share(self._varies[:, None].astype(float)))
             require_rows(len(self._kept), _MIN_SAMPLES, name)
-        if not table.index.is_monotonic_increasing and is_dated(table.index):
-            self._kept = self._kept[table.index[self._kept].argsort(kind="stable")]
+        if (order := time_order(table.labels)) is not None:
+            self._kept = order[np.isin(order, self._kept)]
         self._labels = table.index[self._kept]
         self.n_samples_, self.n_skipped_ = len(self._kept), count - len(self._kept)
         self.n_masked_ = int((~self._varies).sum())

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from tailwise.data.checks import check_between, check_count, require_rows
 from tailwise.patterns import diagnostics
 from tailwise.patterns.ascent import curvatures, lengths, stationary_point
-from tailwise.patterns.base import PatternModel
+from tailwise.patterns.base import PatternModel, without_bad_cells
 from tailwise.patterns.centred import Centred
 from tailwise.patterns.eof import reproducible_signs
 from tailwise.patterns.evidence import Evidence, weigh
@@ -153,7 +153,7 @@ class MCF(PatternModel):
         check_is_fitted(self, "directions_")
         radius = self.radii_.min() if radius is None else radius
         check_between("radius", radius, 0)
-        table = self._layout.match(X, "MCF")
+        table = without_bad_cells(self._layout.match(X, "MCF"))[0]
         if table.values.shape[0] != self.n_samples_ + self.n_skipped_:
             raise ValueError("Pass the data that the model was fitted to.")
         data = Centred(self._fitted_rows(table), self.mean_, self._weights)

@@ -13,6 +13,7 @@ from tailwise.stats import suspects
 from tailwise.stats.triage import triage
 
 ALL = ("fill", "outage", "wild")
+WITHOUT_WILD = ("fill", "outage")  # for directions, where a long row is as good as a short one
 _MIN_ROWS = 10  # fewer cells say nothing of a column's tail or runs
 _BATCH_CELLS = 2**24  # suspect columns are read this many cells at a time
 _SHARED_RATIO = 30  # where units are shared, a wild cell lies this many of the widest spreads out
@@ -69,19 +70,20 @@ class _Found(NamedTuple):
 
 
 def set_aside(
-    table: Table, *, kinds: Collection[str] = ALL, same_units: bool = False
+    table: Table, *, kinds: Collection[str] = ALL, same_units: bool = False, start: int = 0
 ) -> tuple[Table, list[BadCells]]:
     """The table with its bad cells of these `kinds` as NaN, and what they were.
 
     Rows are in time order if they have one. A table without bad cells is returned as it is, and
     so is a sparse one. One pass picks the suspect columns, and only those are read again.
     With `same_units`, a wild cell must be far out for every column, not only for its own.
+    Rows before `start` are evidence only, and are left as they are.
     """
     rows = table.values
     if issparse(rows) or 0 in rows.shape:
         return table, []
     with np.errstate(over="ignore", invalid="ignore"):
-        found = list(_search(rows, kinds, same_units))
+        found = list(_search(rows, kinds, same_units, start))
     if not found:
         return table, []
     labels = table.layout.columns()
@@ -93,7 +95,7 @@ def set_aside(
     return table.with_values(_blank(rows, found)), findings
 
 
-def _search(rows: Rows, kinds: Collection[str], same_units: bool) -> Iterator[_Found]:
+def _search(rows: Rows, kinds: Collection[str], same_units: bool, start: int) -> Iterator[_Found]:
     suspect = _suspect_columns(rows, kinds, same_units)
     # Each false finding costs a row, so more columns than rows call for more evidence in each.
     caution = max(rows.shape[1] / rows.shape[0], 1)
@@ -107,9 +109,9 @@ def _search(rows: Rows, kinds: Collection[str], same_units: bool) -> Iterator[_F
             if not suspect[kind][position] or len(known) < (2 if kind == "fill" else _MIN_ROWS):
                 continue
             bad = find(column[known], caution) | (frozen[known] if kind == "outage" else False)
-            if bad.any():
-                yield _Found(position, kind, known[bad], float(column[known[bad][0]]))
-                known = known[~bad]
+            cells, known = known[bad & (known >= start)], known[~bad]
+            if len(cells):
+                yield _Found(position, kind, cells, float(column[cells[0]]))
 
 
 def _suspect_columns(rows: Rows, kinds: Collection[str], same_units: bool) -> dict[str, Array]:

@@ -11,6 +11,7 @@ from tailwise.stats.suspects import MIN_RUN
 _PROBES = 2048  # places at which runs are looked for; one that falls between two weighs nothing
 _SAMPLE_CELLS = 2**16  # the spreads need only be rough
 _LEAST_SAMPLE = 32
+_DECILE_OVER_QUARTILE = 1.9  # for a Gaussian
 _WIDE_ROW = 2048  # NumPy reduces rows of this many cells at the speed of memory
 
 
@@ -19,7 +20,7 @@ class Triage(NamedTuple):
 
     ends: Array  # the lowest values, and the highest
     reaches: Array  # the distance from the median to the farther end
-    spreads: Array  # half the distance from the first decile to the last
+    spreads: Array  # the usual distance to a decile, which a quarter of bad cells cannot stretch
     rests: Array  # whether one value was seen in four rows running
 
 
@@ -38,8 +39,10 @@ def triage(rows: Rows) -> Triage:
     ends, rests, sample = reduce_blocks(look, functools.partial(_merge, 2 * size), rows)
     ordered = np.sort(sample, axis=0)  # gaps go last
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0)
-    low, centre, high = (ordered[last * n // 10, np.arange(width)] for n in (1, 5, 9))
-    return Triage(ends, np.abs(ends - centre).max(axis=0), (high - low) / 2, rests)
+    places = last * np.array([[10], [25], [50], [75], [90]]) // 100
+    low, lower, centre, upper, high = np.take_along_axis(ordered, places, axis=0)
+    spreads = np.minimum(high - low, _DECILE_OVER_QUARTILE * (upper - lower)) / 2
+    return Triage(ends, np.abs(ends - centre).max(axis=0), spreads, rests)
 
 
 def _look(probe_step: int, sample_step: int, block: Array) -> _Seen:
@@ -51,13 +54,13 @@ def _look(probe_step: int, sample_step: int, block: Array) -> _Seen:
 
 def _ends(block: Array) -> Array:
     width = block.shape[1]
-    fold = _WIDE_ROW // width if block.flags.c_contiguous else 0
-    if not 1 < fold <= len(block):
-        return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
-    whole = len(block) - len(block) % fold
-    wide, rest = block[:whole].reshape(-1, fold * width), block[whole:]
-    folded = [end.reduce(wide).reshape(-1, width) for end in (np.fmin, np.fmax)]
-    return _ends(np.asfortranarray(np.concatenate([*folded, rest])))
+    fold = min(_WIDE_ROW // width, len(block)) if block.flags.c_contiguous else 0
+    if fold > 1:
+        whole = len(block) - len(block) % fold
+        wide = block[:whole].reshape(-1, fold * width)
+        folded = [end.reduce(wide).reshape(-1, width) for end in (np.fmin, np.fmax)]
+        block = np.concatenate([*folded, block[whole:]])
+    return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
 
 
 def _merge(most: int, a: _Seen, b: _Seen) -> _Seen:
