@@ -58,8 +58,10 @@ def test_winter_heights_lead_with_the_north_atlantic_oscillation(data_dir):
 
 def test_a_square_root_tames_daily_rain(data_dir):
     rain = pd.read_csv(data_dir / "climate/Precip_1990.dat", sep=r"\s+", header=None)
-    with pytest.raises(ValueError, match=r"-99\.99 .* fill value"):
-        tw.MCF().fit(rain)
+    set_aside = tw.MCF().fit(rain).set_aside_
+    assert (
+        sum(cells.n_cells for cells in set_aside) == (rain.loc[:, rain.max() > 0] < 0).sum().sum()
+    )
     rain = rain.where(rain >= 0)
     assert tw.MCF().fit(rain).test(99).verdict == "tails too heavy"
     assert tw.MCF().fit(np.sqrt(rain)).test(99).verdict == "beyond PCA"

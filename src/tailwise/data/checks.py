@@ -13,6 +13,12 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_flag(name: str, value: Any) -> None:
+    """Require True or False, so that "no" is not taken for yes."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r}.")
+
+
 def check_count(name: str, value: Any, least: int = 1) -> None:
     """Require a whole number of at least `least`."""
     if not isinstance(value, Integral) or value < least:

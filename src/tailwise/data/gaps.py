@@ -11,6 +11,7 @@ from tailwise.data.blocks import Array, Rows, map_blocks, reduce_blocks, spread_
 from tailwise.data.layout import Table
 
 _MAGNITUDES = (1e-100, 1e100)  # squares, and their ratios to rounding errors, must fit in a double
+_LARGEST_SCORED = 1e120  # far beyond any reference, and still safe to square
 _SAMPLE_ROWS = 64
 
 
@@ -66,16 +67,33 @@ def map_finite(
     if_complete: Callable[[Rows], Array] | None = None,
     **options: Any,
 ) -> Any:
-    """`map_blocks` over a table, refusing an infinite cell. Full blocks may go their own way."""
+    """`map_blocks` over a table, refusing an infinite cell and clipping a huge one.
+
+    Blocks without gaps may go their own way.
+    """
 
     def checked(block: Rows) -> Array:
-        if all_finite(block):
+        if _is_ordinary(block):
             return (if_complete or function)(block)
         _refuse_infinite(block)
-        return function(block)
+        return function(block if issparse(block) else _clipped(block))
 
     with _naming_infinite_cell(table):
         return map_blocks(checked, table.values, **options)
+
+
+def _is_ordinary(block: Rows) -> bool:
+    """Whether no cell is missing or huge."""
+    cells = block.data if issparse(block) else block
+    squares = (
+        np.vdot(cells, cells) if cells.flags.c_contiguous else np.einsum("ij,ij", cells, cells)
+    )
+    return float(squares) < _LARGEST_SCORED**2
+
+
+def _clipped(block: Array) -> Array:
+    largest = min(_LARGEST_SCORED, float(np.finfo(block.dtype).max))
+    return block.clip(-largest, largest)
 
 
 def _count(flags: Any, axis: int) -> Array:

@@ -132,7 +132,7 @@ class Detector(OutlierMixin, BaseEstimator):
         """
         p_values = self.fit(X, dim=dim).training_p_values_
         if (skipped := np.isnan(p_values)).any():
-            p_values[skipped] = self._law.sf(self._score_rows(self._match(X).values[skipped]))
+            p_values[skipped] = self.p_values_of(self._score_table(self._match(X).take(skipped)))
         return np.where(p_values >= self.alpha, 1, -1)
 
     def _fit_raw(self, table: Table) -> Self:
@@ -176,8 +176,8 @@ class Detector(OutlierMixin, BaseEstimator):
                 usable = self._usable_rows(table)
             worst = table.layout.describe(missing.argmax())
             advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
-        require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
         check_magnitudes(table)
+        require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
         self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
         self.n_samples_, self.n_skipped_ = n_usable, count - n_usable
         return table.values[usable] if self.n_skipped_ else table.values, usable
@@ -240,9 +240,7 @@ class Detector(OutlierMixin, BaseEstimator):
 
     def anomaly_score(self, X: Any) -> Array:
         """One score a row, higher for stranger rows; NaN where a row cannot be judged."""
-        return map_finite(
-            self._score_block, self._match(X), self._score, block_rows=self._block_rows
-        )
+        return self._score_table(self._match(X))
 
     def p_values(self, X: Any) -> Array:
         """For each row, the chance that a normal row would score higher."""
@@ -289,6 +287,9 @@ class Detector(OutlierMixin, BaseEstimator):
         require_memory(size, "A frame of results", "Ask for fewer rows, such as the alarms.")
         results = map_finite(function, table, shape=(len(columns),), block_rows=self._block_rows)
         return pd.DataFrame(np.asarray(results), table.index, columns, copy=False)
+
+    def _score_table(self, table: Table) -> Array:
+        return map_finite(self._score_block, table, self._score, block_rows=self._block_rows)
 
     def _score_rows(self, rows: Rows) -> Array:
         return map_blocks(self._score_block, rows, block_rows=self._block_rows)

@@ -162,7 +162,8 @@ def _suited_model(data: Labelled, stakes: Array, smoothing: float) -> str:
         return "gaussian"
     if issparse(data.rows):
         return "multinomial"
-    if (cells != np.rint(cells)).any() or _gaussian_wins(data, stakes, smoothing):
+    counts = (cells == np.rint(cells)).all() and cells.max() < 2**53  # all larger floats are whole
+    if not counts or _gaussian_wins(data, stakes, smoothing):
         return "gaussian"
     return "multinomial"
 

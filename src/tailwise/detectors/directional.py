@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.preprocessing import normalize
 
 from tailwise.data.blocks import Array, Rows, spread_sample
-from tailwise.data.checks import check_choice, check_count
+from tailwise.data.checks import check_count, check_flag
 from tailwise.detectors.base import Detector
 from tailwise.stats import em
 from tailwise.stats.cleaning import WITHOUT_WILD
@@ -79,7 +79,7 @@ class VonMisesFisher(Detector):
     def _fit(self, rows: Rows) -> None:
         if self.n_components != "auto":
             check_count("n_components", self.n_components)
-        check_choice("chi_square", self.chi_square, (True, False))
+        check_flag("chi_square", self.chi_square)
         if self.chi_square and (self.n_components != 1 or self.calibration == "held_out"):
             raise ValueError(
                 'chi_square=True needs n_components=1, and calibration="auto" or "exact".'

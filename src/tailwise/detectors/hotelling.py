@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array, Rows, map_blocks
-from tailwise.data.checks import check_choice, check_count
+from tailwise.data.checks import check_count, check_flag
 from tailwise.data.limits import gather, require_memory
 from tailwise.detectors.streaming import StreamingDetector
 from tailwise.stats import held_out, robust
@@ -107,7 +107,7 @@ class Hotelling(StreamingDetector):
     def _fit(self, rows: Rows) -> None:
         if self.n_components is not None:
             check_count("n_components", self.n_components)
-        check_choice("robust", self.robust, (True, False))
+        check_flag("robust", self.robust)
         self._inflation = 1.0
         if self.robust:
             rows = gather(rows, "A robust fit")

@@ -10,7 +10,7 @@ from tailwise.detectors.base import Detector
 from tailwise.patterns.ascent import unit
 from tailwise.patterns.base import cell_weights
 from tailwise.patterns.centred import Centred
-from tailwise.patterns.search import Settings, find_maxima, sample_shares
+from tailwise.patterns.search import TOLERANCE, Settings, find_maxima, sample_shares
 from tailwise.stats.ellipsoid import column_scales
 
 
@@ -51,7 +51,7 @@ class MCFDetector(Detector):
     def __init__(
         self,
         n_patterns: int | None = None,
-        tolerance: float = 0.1,
+        tolerance: float = TOLERANCE,
         radius: float | None = None,
         weights: str | None = "area",
         *,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.blocks import Array, Rows, spread_sample
-from tailwise.data.checks import check_between, check_choice, check_count
+from tailwise.data.checks import check_between, check_choice, check_count, check_flag
 from tailwise.data.limits import require_memory
 from tailwise.detectors.streaming import StreamingDetector
 from tailwise.stats import em
@@ -96,7 +96,7 @@ class MixtureDensity(StreamingDetector):
             check_count("n_components", self.n_components)
         check_choice("covariance_type", self.covariance_type, ("full", "diag", "tied", "spherical"))
         check_count("max_iter", self.max_iter)
-        check_choice("bayesian", self.bayesian, (True, False))
+        check_flag("bayesian", self.bayesian)
         check_between("tol, unless 0,", self.tol or 1, 0)
         check_between("forgetting", self.forgetting or 0.5, 0, 1)
         width, full = rows.shape[1], self.covariance_type in ("full", "tied")

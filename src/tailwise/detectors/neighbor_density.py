@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from tailwise.data.blocks import Array, Rows, map_blocks
-from tailwise.data.checks import check_between, check_choice, check_count
+from tailwise.data.checks import check_between, check_count, check_flag
 from tailwise.data.gaps import complete_rows
 from tailwise.detectors.base import Detector
 from tailwise.metric.lmnn import align
@@ -103,7 +103,7 @@ class NeighborDensity(Detector):
 
     def _fit(self, rows: Rows) -> None:
         check_count("n_neighbors", self.n_neighbors)
-        check_choice("scale", self.scale, (True, False))
+        check_flag("scale", self.scale)
         if self.radius is not None:
             check_between("radius", self.radius, 0)
         self.n_neighbors_ = min(self.n_neighbors, max(self.n_samples_ // 3, 1))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.blocks import Array
-from tailwise.data.checks import check_between, check_choice, check_count, require_rows
+from tailwise.data.checks import check_between, check_count, check_flag, require_rows
 from tailwise.data.gaps import complete_rows
 from tailwise.detectors.odds import HeldOut, OddsClassifier, row_weights
 from tailwise.metric.labels import Labelled
@@ -69,7 +69,7 @@ class NeighborOdds(OddsClassifier):
 
     def _fit(self, data: Labelled, stakes: Array) -> HeldOut:
         check_between("smoothing", self.smoothing, 0)
-        check_choice("scale", self.scale, (True, False))
+        check_flag("scale", self.scale)
         choices = self._choices(len(data.codes))
         if self.metric == "cosine" and not (directed := data.rows.any(axis=1)).all():
             row = np.flatnonzero(data.usable)[directed.argmin()]

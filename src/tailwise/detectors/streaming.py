@@ -85,7 +85,7 @@ class StreamingDetector(Detector):
         self.n_skipped_ += len(rows) - len(waiting)
         scores, aside_scores = np.full((2, len(rows)), np.nan)
         aside = (np.isnan(raw) != np.isnan(rows)).any(axis=1)
-        aside_scores[aside] = self._score_rows(raw[aside])
+        aside_scores[aside] = self._score_table(table.take(aside))
         while len(waiting):  # in steps, lest a small model score a huge batch
             step, waiting = np.split(waiting, [self.n_samples_ // 4])
             scores[step] = map_blocks(self._score, rows[step])

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array
-from tailwise.data.checks import check_between, check_choice, check_count
+from tailwise.data.checks import check_between, check_count, check_flag
 from tailwise.data.gaps import map_finite
 from tailwise.data.layout import Layout
 from tailwise.data.limits import require_memory
@@ -132,7 +132,7 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnsFromLabels):
         check_count("n_neighbors", self.n_neighbors)
         check_count("max_iter", self.max_iter)
         check_between("tol", self.tol, 0, 1)
-        check_choice("scale", self.scale, (True, False))
+        check_flag("scale", self.scale)
         count, width = data.rows.shape
         if self.n_components is not None:
             check_count("n_components", self.n_components)

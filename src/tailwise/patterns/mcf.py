@@ -13,7 +13,7 @@ from tailwise.patterns.base import PatternModel, without_bad_cells
 from tailwise.patterns.centred import Centred
 from tailwise.patterns.eof import reproducible_signs
 from tailwise.patterns.evidence import Evidence, weigh
-from tailwise.patterns.search import Settings, find_maxima, sample_shares
+from tailwise.patterns.search import TOLERANCE, Settings, find_maxima, sample_shares
 
 _LEAST_TO_TEST = 10
 
@@ -62,7 +62,7 @@ class MCF(PatternModel):
     def __init__(
         self,
         n_patterns: int | None = None,
-        tolerance: float = 0.1,
+        tolerance: float = TOLERANCE,
         radius: float | None = None,
         weights: str | None = "area",
         *,

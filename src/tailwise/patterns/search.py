@@ -9,6 +9,7 @@ from tailwise.patterns.centred import Centred
 from tailwise.patterns.sample import Sample
 from tailwise.patterns.space import Space
 
+TOLERANCE = 0.1  # the default, at which about 100 rows carry a pattern
 _MOST_REFINEMENTS = 8
 
 
@@ -31,6 +32,8 @@ def find_maxima(data: Centred, settings: Settings) -> tuple[Sample, Array]:
     check_between("tolerance", settings.tolerance, 0, 1)
     if settings.radius is not None:
         check_between("radius", settings.radius, 0)
+        if settings.tolerance != TOLERANCE:
+            raise ValueError("tolerance sets the radius, so give only one of the two.")
     if settings.n_patterns is not None:
         check_count("n_patterns", settings.n_patterns)
     space = Space.of(data, settings.random_state)

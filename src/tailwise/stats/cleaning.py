@@ -116,10 +116,8 @@ def _search(rows: Rows, kinds: Collection[str], same_units: bool, start: int) ->
 
 def _suspect_columns(rows: Rows, kinds: Collection[str], same_units: bool) -> dict[str, Array]:
     """For each kind, the columns that may hold it."""
-    ends, reaches, spreads, rests = triage(rows)
+    ends, reaches, spreads, far, rests = triage(rows)
     varies = ends[0] < ends[1]
-    # Negated, so that a column whose sample is all gaps stays suspect.
-    far = ~(reaches / suspects.WILD_RATIO <= spreads)
     if same_units:
         far &= reaches / _SHARED_RATIO > np.fmax.reduce(spreads)
     suspect = {
@@ -135,7 +133,7 @@ def _columns(rows: Rows, positions: Array) -> Iterator[tuple[int, Array]]:
     size = max(_BATCH_CELLS // rows.shape[0], 1)
     for start in range(0, len(positions), size):
         batch = positions[start : start + size]
-        columns = np.ascontiguousarray(np.asarray(rows[:, batch]).T, float)
+        columns = np.asarray(rows[:, batch], float, order="F").T
         yield from zip(batch.tolist(), columns, strict=True)
 
 

@@ -34,7 +34,7 @@ def _fill_codes() -> Array:
     packed = [limit / 10**decimals for limit in integers for decimals in range(4)]
     floats = [10.0**n for n in range(10, 39)] + [9.96921e36, 9.999e20, 3.4028235e38]
     codes = np.array([*nines, *repeats, *packed, *floats, 999.25, 9999.25])
-    return np.r_[codes[codes >= 99], -codes].astype(np.float32)
+    return np.sort(np.r_[codes[codes >= 99], -codes]).astype(np.float32)
 
 
 _CODES = _fill_codes()
@@ -43,7 +43,8 @@ _CODES = _fill_codes()
 def has_fill_digits(values: Array) -> Array:
     """Whether each value is one that files use for a missing reading, in single precision."""
     with np.errstate(over="ignore"):
-        return np.isin(values.astype(np.float32), _CODES)
+        single = values.astype(np.float32)
+    return _CODES.take(_CODES.searchsorted(single), mode="clip") == single
 
 
 def fill_cells(column: Array, caution: float) -> Array:
