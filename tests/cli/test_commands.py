@@ -69,8 +69,12 @@ def test_an_undeclared_fill_value_is_never_a_pattern(tailwise):
     field = tw.datasets.simulated_sea_surface()
     field[5, 2, 3] = -999
     field.to_netcdf("sst.nc")
-    assert "--fill=-999" in tailwise("patterns sst.nc").err
-    assert tailwise("patterns sst.nc --fill=-999 --json").json["n_patterns"] == 2
+    found, declared = (
+        tailwise("patterns sst.nc --json", *fill).json for fill in ([], ["--fill=-999"])
+    )
+    assert found["patterns"] == declared["patterns"]
+    assert found["n_patterns"] == 2
+    assert "fill value: -999" in found["notes"][1]
 
 
 def test_a_report_of_a_million_rows_is_small_and_lists_every_event(tailwise, rng):

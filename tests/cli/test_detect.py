@@ -172,4 +172,3 @@ def test_trouble_in_the_data_reaches_the_verdict(tailwise, plant):
     assert "load is missing in 100 rows" in verdict
     plant.replace(-60, -999).to_csv("odd.csv")
     assert "--fill=-999" in tailwise("detect odd.csv --reference-rows 600").err
-    assert "--fill=-999" in tailwise("changes odd.csv").err

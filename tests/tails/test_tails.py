@@ -121,12 +121,12 @@ def test_a_missing_year_gives_no_maximum_and_counts_as_no_time(rng):
         assert tw.fit_tail(record).duration == pytest.approx(39, abs=0.01)
 
 
-def test_times_are_sorted_and_a_repeated_one_is_named(rng):
+def test_times_are_sorted_and_may_repeat(rng):
     series = daily(ar1(rng, 3000, 0.8))
     shuffled = series.sample(frac=1, random_state=0)
     assert tw.fit_tail(shuffled).events.equals(tw.fit_tail(series).events)
-    with pytest.raises(ValueError, match="1960-01-06 appears more than once"):
-        tw.fit_tail(pd.concat([series, series.iloc[[5]]]))
+    twice = tw.fit_tail(pd.concat([series, series - 1]))
+    assert twice.duration == pytest.approx(3000 / 365.25, rel=1e-3)
     with pytest.raises(ValueError, match="Row 3 has no date"):
         tw.fit_tail(series.rename({series.index[3]: pd.NaT}))
 

@@ -8,11 +8,13 @@ import pandas as pd
 
 from tailwise.change.groups.means import compare_means
 from tailwise.change.groups.ratio import compare_densities
+from tailwise.change.series import as_series
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice, require_rows
-from tailwise.data.gaps import count_missing
+from tailwise.data.gaps import check_magnitudes
 from tailwise.data.layout import Table, flatten
-from tailwise.data.limits import gather, require_memory
+from tailwise.data.limits import require_memory
+from tailwise.stats.cleaning import BadCells
 
 _LEAST_ROWS = 3
 
@@ -36,6 +38,8 @@ class Comparison:
         Each column's standard deviation within the groups.
     ratio : ndarray or None
         For "density_ratio": the first group's density over the pooled one, at every group's rows.
+    set_aside : tuple of list of BadCells
+        For each group, the fill values, such as -999, that were taken as gaps.
     """
 
     statistic: float
@@ -45,6 +49,7 @@ class Comparison:
     means: pd.DataFrame = field(repr=False)
     deviations: pd.Series = field(repr=False)
     ratio: Array | None = field(default=None, repr=False)
+    set_aside: tuple[list[BadCells], ...] = field(default=(), repr=False)
 
     def _repr_html_(self) -> str:
         return f"<p>p = {self.p_value:.3g}</p>{self.summary().to_html(max_rows=60)}"
@@ -66,8 +71,8 @@ def compare(
 ) -> Comparison:
     """Test whether groups of rows differ, and say in which columns.
 
-    The groups may differ in size and covariance. Rows are taken in the order given, and may
-    depend on their neighbours. Gaps are allowed; a column needs three values in every group.
+    The groups may differ in size and covariance. Rows may depend on their neighbours, and dated
+    ones are put in time order. Gaps are allowed; a column needs three values in every group.
 
     Parameters
     ----------
@@ -95,7 +100,9 @@ def compare(
     first = flatten(a, vector=True)
     tables = [first, *(first.layout.match(other, "compare", vector=True) for other in (b, *more))]
     require_memory(8 * sum(table.values.nbytes for table in tables), "compare", "Use fewer rows.")
-    groups, counts = zip(*(_read(table, i) for i, table in enumerate(tables, 1)), strict=True)
+    series, bad = zip(*(_read(table, i) for i, table in enumerate(tables, 1)), strict=True)
+    groups = tuple(table.values for table in series)
+    counts = [np.count_nonzero(group == group, axis=0) for group in groups]
     known = np.min(counts, axis=0)
     require_rows(known.max(), _LEAST_ROWS, "compare", "No column has as many in every group.")
     usable = known >= _LEAST_ROWS
@@ -115,6 +122,8 @@ def compare(
     elif varying.any():
         rng = np.random.default_rng(random_state)
         statistic, p_value, parts[varying], ratio = compare_densities(standard, rng)
+        shares = np.split(ratio, np.cumsum([len(group) for group in groups[:-1]]))
+        ratio = np.concatenate(list(map(Table.in_given_order, series, shares)))
 
     columns, names = first.layout.columns(), [f"mean_{i + 1}" for i in range(len(groups))]
     table = pd.DataFrame(np.vstack([means + origin, deviations, parts]).T, columns[usable])
@@ -127,13 +136,14 @@ def compare(
         table[names],
         table["deviation"],
         ratio,
+        bad,
     )
 
 
-def _read(table: Table, number: int) -> tuple[Array, Array]:
-    """A group's rows that have a value, and the number of values in each column."""
-    table = table.with_values(np.asarray(gather(table.values, "compare"), float))
-    counts = len(table.values) - count_missing(table)
-    rows = table.values[~np.isnan(table.values).all(axis=1)]
-    require_rows(len(rows), _LEAST_ROWS, f"Group {number}")
-    return rows, counts
+def _read(table: Table, number: int) -> tuple[Table, list[BadCells]]:
+    """A group's rows that have a value, in time order, and its fill values."""
+    table, bad = as_series(table, "compare")
+    check_magnitudes(table, np.fmax.reduce(np.abs(table.values), initial=0))
+    table = table.take(~np.isnan(table.values).all(axis=1))
+    require_rows(len(table.values), _LEAST_ROWS, f"Group {number}")
+    return table, bad

@@ -1,6 +1,6 @@
 """Cutting a series into segments of steady level, spread or trend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +14,13 @@ from tailwise.change.segments.describe import Pieces, intervals, moves
 from tailwise.change.segments.fit import Column
 from tailwise.change.segments.fpop import best_level_changes
 from tailwise.change.segments.search import best_changes
-from tailwise.change.series import in_time_order
+from tailwise.change.series import as_series
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_choice, check_count, require_rows
-from tailwise.data.layout import flatten
+from tailwise.data.gaps import check_magnitudes
+from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import require_memory
+from tailwise.stats.cleaning import BadCells
 
 
 class Segmenter(BaseEstimator):
@@ -42,7 +44,9 @@ class Segmenter(BaseEstimator):
     Attributes
     ----------
     change_points_ : ndarray of int
-        The position of the first row of each new segment.
+        The position of the first row of each new segment, among the rows in time order.
+    set_aside_ : list of BadCells
+        Fill values, such as -999, that were taken as gaps.
 
     Examples
     --------
@@ -51,6 +55,9 @@ class Segmenter(BaseEstimator):
     >>> tw.Segmenter().fit_predict(series)
     array([120])
     """
+
+    set_aside_: Sequence[BadCells] = ()
+    _order: Array | None = None
 
     def __init__(
         self,
@@ -71,9 +78,11 @@ class Segmenter(BaseEstimator):
         check_count("min_size", self.min_size)
         if self.penalty is not None and self.penalty != 0:
             check_between("penalty", self.penalty, 0)
-        table = in_time_order(flatten(X, vector=True), "Segmenter")
+        table, self.set_aside_ = as_series(flatten(X, vector=True), "Segmenter")
+        check_magnitudes(table, np.fmax.reduce(np.abs(table.values), initial=0))
         require_memory(20 * table.values.nbytes, "Segmenter", "Use fewer rows or columns.")
         self._values, self._index, self._layout = table.values.copy(), table.index, table.layout
+        self._order = table.order
         self._model, self._min_size = MODELS[self.model], int(self.min_size)
         self.n_features_in_ = table.layout.n_columns
         usable = _usable_rows(self._values)
@@ -108,13 +117,14 @@ class Segmenter(BaseEstimator):
         return pd.DataFrame(places).join(moves(self._pieces(), changes, self._model, names, noise))
 
     def fitted(self, X: Any = None) -> pd.DataFrame:
-        """The piecewise fit, rows by columns. `X`, if given, is the data that was fitted."""
+        """The piecewise fit, in the order given. `X`, if given, is the data that was fitted."""
         check_is_fitted(self)
         count = len(self._index)
         if X is not None and len(self._layout.match(X, "Segmenter", vector=True).index) != count:
             raise ValueError(f"The fit covers {count} rows. Fit again to segment other data.")
         values = self._pieces().at(self.change_points_, np.arange(count))
-        return pd.DataFrame(values, self._index, self._layout.columns())
+        fit = pd.DataFrame(values, self._index, self._layout.columns())
+        return Table(values, self._index, self._layout, order=self._order).in_given_order(fit)
 
     def _pieces(self) -> Pieces:
         columns = [Column(*cells) for cells in _known_cells(self._values)]

@@ -1,29 +1,25 @@
 """Rows in time order, in memory."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 from scipy import ndimage
 
 from tailwise.data.blocks import Array
-from tailwise.data.calendar import is_dated, time_order
 from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Table
 from tailwise.data.limits import gather
+from tailwise.stats.cleaning import BadCells, set_aside
 
 _FAR = 6.0  # mean absolute deviations, which Gaussian noise all but never reaches
 
 
-def in_time_order(table: Table, owner: str) -> Table:
-    """The table as float64, sorted if its rows are dated. An infinite cell is refused."""
+def as_series(table: Table, owner: str) -> tuple[Table, list[BadCells]]:
+    """The table as float64 in time order, and the fill values that were made gaps in it.
+
+    Wild cells and flat stretches stay, since either may be the change. An infinite cell is refused.
+    """
     table = table.with_values(np.ascontiguousarray(gather(table.values, owner), float))
     count_missing(table)
-    labels: Any = table.labels
-    if not is_dated(labels) or (labels.is_monotonic_increasing and labels.is_unique):
-        return table
-    order = time_order(labels)
-    return replace(table, values=table.values[order], labels=labels[order])
+    return set_aside(table.in_time_order(), kinds=["fill"])
 
 
 def clip_spikes(values: Array, shortest: int) -> Array:

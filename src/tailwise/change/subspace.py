@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 from sklearn.base import BaseEstimator
 
-from tailwise.change.series import clip_spikes, in_time_order
+from tailwise.change.series import as_series, clip_spikes
 from tailwise.change.spectrum import longest_period, spectrum_scores
 from tailwise.change.surrogate import spectral_surrogate
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_count, require_rows
-from tailwise.data.layout import flatten
+from tailwise.data.layout import Table, flatten
 from tailwise.stats import pareto
 
 _LEAST_WINDOW = 8
@@ -46,6 +46,8 @@ class SubspaceChange(BaseEstimator):
     ----------
     change_points_ : ndarray of int
         The first row of each new regime, to within about half a window.
+    set_aside_ : list of BadCells
+        Fill values, such as -999, that were taken as gaps.
     window_ : int
     threshold_ : float
         Each peak has its own limit, set by the regimes beside it. This is the lowest limit that a
@@ -70,12 +72,15 @@ class SubspaceChange(BaseEstimator):
 
         Rows within two windows of an end, or beside long gaps, cannot be judged and get 0.
         """
-        return self._scores(*self._read(x, self.window or getattr(self, "window_", None)))
+        table, _ = as_series(flatten(x, vector=True), "SubspaceChange")
+        window = self.window or getattr(self, "window_", None)
+        return table.in_given_order(self._scores(*self._read(table, window)))
 
     def fit(self, x: Any, y: None = None) -> Self:
         """Choose the window, calibrate the threshold and find the changes."""
         check_between("alpha", self.alpha, 0, 1)
-        series, missing, self.window_ = self._read(x, self.window)
+        table, self.set_aside_ = as_series(flatten(x, vector=True), "SubspaceChange")
+        series, missing, self.window_ = self._read(table, self.window)
         scores = self._scores(series, missing, self.window_)
         passed, failures = {}, 0
         for row, height in _peaks(scores, self.window_):
@@ -94,13 +99,13 @@ class SubspaceChange(BaseEstimator):
         """The position of the first row of each new regime."""
         return self.fit(x).change_points_.copy()
 
-    def _read(self, x: Any, window: int | None) -> tuple[Array, Array, int]:
+    def _read(self, table: Table, window: int | None) -> tuple[Array, Array, int]:
         """The series with its gaps bridged, where they were, and the window."""
         check_count("rank", self.rank)
         least = max(_LEAST_WINDOW, 2 * self.rank)
         if self.window is not None:
             check_count("window", self.window, least)
-        values = in_time_order(flatten(x, vector=True), "SubspaceChange").values
+        values = table.values
         if values.shape[1] != 1:
             raise ValueError(f"SubspaceChange takes one column, not {values.shape[1]}. Pick one.")
         missing = np.isnan(values[:, 0])

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import tailwise as tw
 from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading, Source
 from tailwise.cli.output import check_outputs, emit
 
@@ -37,20 +36,15 @@ def run(
         Do not remove a seasonal cycle.
     """
     check_outputs([output.report], [data])
-    from tailwise.data.checks import require_rows
-    from tailwise.patterns.seasons import has_seasonal_cycle
-    from tailwise.report.change import describe_segments
+    from tailwise.analysis.changes import find_changes
 
-    frame, name, notes = reading.read(data)
-    if not frame.index.is_monotonic_increasing:
-        frame = frame.sort_index(kind="stable")
-        notes.append("Put the rows in time order.")
-    require_rows(len(frame), 2 * min_size, "A change", "Lower --min-size.")
-    for column in frame:
-        if not keep_cycle and frame[column].count() > 2 and has_seasonal_cycle(frame[column]):
-            frame[column] = tw.anomalies(frame[column]) + frame[column].mean()
-            notes.append(f"Removed the seasonal cycle of {column!r}.")
-    segmenter = tw.Segmenter(model, alpha, penalty, min_size).fit(frame)
-    findings = describe_segments(segmenter, frame, name)
-    findings.notes, findings.settings = notes, segmenter.get_params()
-    emit(findings, output)
+    outcome = find_changes(
+        data,
+        model=model,
+        alpha=alpha,
+        penalty=penalty,
+        min_size=min_size,
+        keep_cycle=keep_cycle,
+        reading=reading.table_options(),
+    )
+    emit(outcome.findings, output)

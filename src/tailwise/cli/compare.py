@@ -3,15 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-import tailwise as tw
-from tailwise.cli.options import (
-    DEFAULT_OUTPUT,
-    DEFAULT_READING,
-    Output,
-    Reading,
-    Source,
-    require_columns,
-)
+from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading, Source
 from tailwise.cli.output import check_outputs, emit
 
 
@@ -41,14 +33,9 @@ def run(
         The p-value below which the groups are said to differ.
     """
     check_outputs([output.report], [a, b, *more])
-    from tailwise.data.checks import check_between
-    from tailwise.report.change import describe_comparison
+    from tailwise.analysis.compare import compare_groups
 
-    check_between("--alpha", alpha, 0, 1)
-    frames, names, notes = zip(*map(reading.read, [a, b, *more]), strict=True)
-    for frame, name in zip(frames, names, strict=True):
-        require_columns(name, list(frame), frame.attrs["notes"], list(frames[0]))
-    findings = describe_comparison(tw.compare(*frames, method=method), list(names), alpha)
-    findings.notes = [note for each in notes for note in each]
-    findings.settings = {"method": method, "alpha": alpha}
-    emit(findings, output)
+    outcome = compare_groups(
+        a, b, *more, method=method, alpha=alpha, reading=reading.table_options()
+    )
+    emit(outcome.findings, output)

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from tailwise.io.tables import TableFile, TableOptions
 
 Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # "-" is standard input
@@ -76,14 +74,6 @@ class Reading:
         from tailwise.io.tables import open_table
 
         return open_table(str(path), self.table_options(**changes))
-
-    def read(self, path: Path) -> tuple["pd.DataFrame", str, list[str]]:
-        """A whole table without fill values, its name, and what was read."""
-        file = self.open(path)
-        from tailwise.data.survey import refuse_fill_values
-
-        refuse_fill_values(frame := file.read())
-        return frame, file.name, read_notes(file, len(frame))
 
 
 @Parameter(name="*", group="Output")

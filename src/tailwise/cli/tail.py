@@ -1,9 +1,7 @@
 """``tailwise tail``."""
 
-from dataclasses import replace
 from typing import Literal
 
-import tailwise as tw
 from tailwise.cli.options import DEFAULT_OUTPUT, DEFAULT_READING, Output, Reading, Source
 from tailwise.cli.output import check_outputs, emit
 
@@ -41,23 +39,16 @@ def run(
         Fit the lower tail.
     """
     check_outputs([output.report], [data])
-    from tailwise.report.extremes import describe_tail
+    from tailwise.analysis.tail import assess_tail
 
-    frame, name, notes = (replace(reading, columns=[column]) if column else reading).read(data)
-    if frame.shape[1] > 1:
-        raise ValueError(f"Choose one series with --column: {name} has {list(frame)[:20]}.")
-    sign = -1 if lower else 1
-    run_length = "auto" if decluster is None else decluster
-    try:
-        tail = tw.fit_tail(sign * frame, model, threshold and sign * threshold, run_length)
-    except ValueError as error:
-        raise ValueError(
-            "--lower fits the negated series. In that: " * lower + str(error)
-        ) from error
-    findings = describe_tail(tail, f"{frame.columns[0]} in {name}", period, sign)
-    findings.notes = notes
-    if model == "gpd":
-        clusters = f", parted by {tail.run} or more rows short of it" if tail.run else ""
-        notes.append(f"Fitted the peaks beyond {sign * tail.threshold:.4g}{clusters}.")
-    findings.settings = {"model": model, "threshold": sign * tail.threshold, "decluster": tail.run}
-    emit(findings, output)
+    outcome = assess_tail(
+        data,
+        column=column,
+        model=model,
+        threshold=threshold,
+        decluster="auto" if decluster is None else decluster,
+        periods=period,
+        side="lower" if lower else "upper",
+        reading=reading.table_options(),
+    )
+    emit(outcome.findings, output)

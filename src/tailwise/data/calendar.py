@@ -77,12 +77,10 @@ def decimal_years(dates: Any) -> Array:
     return year + (before + days) / (365 + leap)
 
 
-def time_order(times: pd.Index) -> Array:
-    """The positions that sort `times`. A repeated time is refused."""
-    if times.has_duplicates:
-        repeated = format_times(times[times.duplicated()])[0]
-        raise ValueError(f"The time {repeated} appears more than once. Keep one row for each time.")
-    return times.argsort()
+def require_dates(labels: pd.Index | None) -> None:
+    """Refuse dated rows of which one has no date, for work that needs each row's place in time."""
+    if is_dated(labels) and (undated := pd.isna(labels)).any():
+        raise ValueError(f"Row {undated.argmax()} has no date. Give it one, or leave it out.")
 
 
 def format_times(labels: pd.Index, like: pd.Index | None = None) -> list[str]:

@@ -105,11 +105,17 @@ class Table:
     categories: dict[Any, Array] = field(default_factory=dict)  # objects, with None for a gap
     groups: Array | None = None
     order: Array | None = None  # where each row stood in the caller's data; None if none moved
+    stored: pd.Index | None = None  # the caller's index, where `labels` was derived from it
 
     @property
     def index(self) -> pd.Index:
         """The row labels, or else the row numbers."""
         return pd.RangeIndex(self.values.shape[0]) if self.labels is None else self.labels
+
+    @property
+    def own_index(self) -> pd.Index:
+        """`index` as the caller stores it, so that results align with the caller's frame."""
+        return self.index if self.stored is None else self.stored
 
     def with_values(self, values: Rows) -> Table:
         """The same rows and columns, holding other values."""
@@ -125,6 +131,7 @@ class Table:
             categories={name: column[rows] for name, column in self.categories.items()},
             groups=None if self.groups is None else self.groups[rows],
             order=None if self.order is None else self.order[rows],
+            stored=None if self.stored is None else self.stored[rows],
         )
 
     def in_time_order(self) -> Table:
@@ -154,7 +161,7 @@ class Table:
 
             return xr.DataArray(results, [(self.sample_dim, self.index), (dim, labels)])
         if self.labels is not None and not is_lazy(results):
-            return pd.DataFrame(results, self.labels, pd.Index(labels, name=dim))
+            return pd.DataFrame(results, self.own_index, pd.Index(labels, name=dim))
         return results
 
 
@@ -256,7 +263,9 @@ def _from_frame(frame: Any, names: list[Any], labels: pd.Index | None, layout: L
     categories = {name: cols.text_values(frame[name]) for name in layout.categories}
     only_text = categories and not names
     values = np.empty((len(frame), 0)) if only_text else cols.frame_values(frame, names)
-    return Table(values, labels, layout, None, given, categories, groups)
+    from_index = labels is not None and not is_lazy(frame) and labels.name not in frame
+    stored = frame.index if from_index and labels is not frame.index else None
+    return Table(values, labels, layout, None, given, categories, groups, stored=stored)
 
 
 def _from_row(row: Any, label: Any, like: Layout) -> Table:

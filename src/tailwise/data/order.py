@@ -13,16 +13,18 @@ _PAUSE_STEPS = 1.5  # a longer step than this many usual ones means that a row i
 _PAUSE_SECONDS = 600  # allowed whatever the usual step, for loggers that write at uneven times
 
 
-def time_order(labels: Any, groups: Array | None = None) -> Array | None:
+def time_order(labels: Any, groups: Array | None = None, *, numbers: bool = False) -> Array | None:
     """The positions that put rows in time order, or None if they are in order or undated.
 
     Rows that run newest first are read from the last. Rows of equal time then keep their order,
     as do those of an hour that a local clock repeats. A row without a time follows its neighbour.
+    `numbers` says that labels which are plain numbers tell the time too, as a file's years do.
     """
-    if not is_dated(labels) or labels.is_monotonic_increasing:
+    dates = is_dated(labels)
+    if not (dates or (numbers and labels.dtype.kind in "fiu")) or labels.is_monotonic_increasing:
         return None
     places = np.arange(len(labels))
-    known, ticks = ~np.asarray(labels.isna()), np.array(labels.asi8)
+    known, ticks = ~np.asarray(labels.isna()), np.array(labels.asi8 if dates else labels)
     members = [places] if groups is None else pd.Series(places).groupby(groups).indices.values()
     dated = [rows[known[rows]] for rows in members]
     steps = np.concatenate([np.diff(ticks[rows]) for rows in dated])

@@ -11,9 +11,10 @@ import numpy as np
 import xarray as xr
 
 from tailwise.data.blocks import Array
-from tailwise.data.calendar import time_order
+from tailwise.data.calendar import format_times
 from tailwise.data.limits import require_memory
-from tailwise.io.box import as_slice, cut_box, join_strips
+from tailwise.data.order import time_order
+from tailwise.io.box import cut_box, join_strips
 from tailwise.io.formats import NETCDF
 from tailwise.io.netcdf import open_variable
 from tailwise.io.options import TableOptions, is_fill
@@ -167,6 +168,12 @@ def _join(parts: list[xr.DataArray]) -> xr.DataArray:
     }
     if len(kinds) > 1:
         raise ValueError("The files differ in variable, dimensions, units or calendar.")
+    times = [part.indexes["time"].unique() for part in parts if "time" in part.indexes]
+    if times and (joined := times[0].append(times[1:])).has_duplicates:
+        repeated = format_times(joined[joined.duplicated()])[0]
+        raise ValueError(
+            f"The time {repeated} appears more than once. Give files that do not overlap."
+        )
     try:
         return xr.concat(parts, "time", coords="minimal", compat="override", join="exact")
     except ValueError:
@@ -178,8 +185,7 @@ def _in_time_order(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
         raise ValueError("It has no time steps.")
     if "time" not in field.indexes:
         return field
-    order = as_slice(time_order(field.indexes["time"]))
-    if isinstance(order, slice):
+    if (order := time_order(field.indexes["time"], numbers=True)) is None:
         return field
     notes.append("Sorted the steps by time.")
     return field.isel(time=order)

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array, Rows, is_lazy
-from tailwise.data.calendar import decimal_years, is_dated
+from tailwise.data.calendar import decimal_years, is_dated, require_dates
 from tailwise.data.layout import Table, flatten
 from tailwise.data.survey import Survey, survey
 from tailwise.data.tiles import fold_tiles
+from tailwise.patterns.base import without_bad_cells
 from tailwise.patterns.centred import Centred
+from tailwise.stats.cleaning import set_aside
+from tailwise.stats.cleaning_notes import describe_all
 
 _HARMONICS = 4
 _CELLS_A_BATCH = 50_000
@@ -31,6 +34,11 @@ def anomalies(field: Any, detrend: bool = False, *, dim: str | None = None) -> A
     dim : str, optional
         The time dimension, if it has another name.
 
+    Returns
+    -------
+    DataArray, frame or series
+        In the order given. Fill values such as -999 become gaps, and ``attrs["notes"]`` lists them.
+
     Examples
     --------
     >>> import numpy as np, pandas as pd, tailwise as tw
@@ -40,6 +48,7 @@ def anomalies(field: Any, detrend: bool = False, *, dim: str | None = None) -> A
     array([-1.,  2.])
     """
     table = flatten(field, dim=dim)
+    require_dates(table.labels)
     if not _spans_two_years(table.labels):
         raise ValueError("A seasonal cycle needs dates that span at least two years.")
     return _without(field, table, [_cycle(table.labels), *([_trend(table)] if detrend else [])])
@@ -48,6 +57,7 @@ def anomalies(field: Any, detrend: bool = False, *, dim: str | None = None) -> A
 def detrended(field: Any) -> Any:
     """The field less each cell's straight line in time."""
     table = flatten(field)
+    require_dates(table.labels)
     return _without(field, table, [np.ones(table.values.shape[0]), _trend(table)])
 
 
@@ -56,8 +66,12 @@ def has_seasonal_cycle(field: Any) -> bool:
     table = flatten(field)
     if not _spans_two_years(table.labels):
         return False
+    table, _ = without_bad_cells(table)
     columns, design = survey(table), _cycle(table.labels)
-    data = Centred.surveyed(table.values, columns, columns.varies.astype(float))
+    if not columns.varies.any():
+        return False
+    unit = np.nanmax(columns.highs - columns.lows)  # keeps the squares within range
+    data = Centred.surveyed(table.values, columns, columns.varies / unit)
     basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
     basis = basis[:, sizes > 1e-8 * sizes[0]]
     explained = np.sum(data.combine(basis).astype(float) ** 2)
@@ -71,7 +85,7 @@ def _spans_two_years(dates: pd.Index | None) -> bool:
 
 def _cycle(dates: Any) -> Array:
     years = decimal_years(dates)
-    step = np.median(np.diff(np.sort(years)))
+    step = np.median(np.diff(np.unique(years)))
     if step > 27 / 366:
         return pd.get_dummies(np.asarray(dates.month)).to_numpy(float)
     angles = 2 * np.pi * np.outer(years % 1, np.arange(1, _HARMONICS + 1))
@@ -86,10 +100,14 @@ def _trend(table: Table) -> Array:
 
 def _without(field: Any, table: Table, terms: list[Array]) -> Any:
     """`field` less its least-squares fit to `terms`, in the same container."""
-    values, design, columns = table.values, np.column_stack(terms), survey(table)
+    clean, bad = without_bad_cells(table)
+    # A wild cell must not bend the fit, but stays in the result: it may be a real record.
+    has_wild = any(cells.kind == "wild" for cells in bad)
+    table, bad = set_aside(table, kinds=["fill"]) if has_wild else (clean, bad)
+    values, design, columns = table.values, np.column_stack(terms), survey(clean)
     # A constant cell, such as land, must come out as exactly zero.
     level = np.where(columns.varies, columns.means, columns.lows)
-    slopes = _regress(values, design, columns) * columns.varies
+    slopes = _regress(clean.values, design, columns) * columns.varies
     coefficients = -np.vstack([slopes, level], dtype=values.dtype)
     design = np.column_stack([design, np.ones(len(design))]).astype(values.dtype)
     if is_lazy(values):
@@ -100,12 +118,19 @@ def _without(field: Any, table: Table, terms: list[Array]) -> Any:
     with np.errstate(invalid="ignore"):  # some files hold signalling NaNs
         rest = design.dot(coefficients)
         rest += values
+    result = labelled_like(field, table, rest)
+    if bad:
+        result.attrs["notes"] = [*result.attrs.get("notes", ()), *describe_all(bad)]
+    return result
+
+
+def labelled_like(field: Any, table: Table, rest: Rows) -> Any:
+    """The values `rest` with the labels of `field`, which was flattened to `table`."""
     if (grid := table.layout.grid) is not None:
         ordered = field.transpose(grid.sample_dim, ...)
         return ordered.copy(data=rest.reshape(ordered.shape)).transpose(*field.dims).drop_encoding()
-    if isinstance(field, pd.Series):
-        return pd.Series(rest[:, 0], table.labels, name=field.name)
-    return pd.DataFrame(rest, table.labels, table.layout.columns())
+    frame = pd.DataFrame(np.asarray(rest), table.own_index, table.layout.columns())
+    return frame.iloc[:, 0].rename(field.name) if getattr(field, "ndim", 2) == 1 else frame
 
 
 def _regress(values: Rows, design: Array, columns: Survey) -> Array:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from tailwise.data.blocks import Array
 from tailwise.data.layout import flatten
+from tailwise.data.order import time_order
 from tailwise.plot import style
 
 _BINS = 1200  # more rows than this are thinned to each bin's extremes, so no peak is lost
@@ -76,9 +77,12 @@ def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
     >>> len(tw.plot.segments(tw.Segmenter().fit(series), series))
     1
     """
-    fitted, table = model.fitted(X), flatten(X, vector=True)
-    data = pd.DataFrame(table.values, table.index, fitted.columns)
-    data = data if data.index.equals(fitted.index) else data.reindex(fitted.index)
+    fitted, table = model.fitted(X), flatten(X, vector=True).in_time_order()
+    if (order := time_order(fitted.index)) is not None:
+        fitted = fitted.iloc[order]
+    data = pd.DataFrame(np.asarray(table.values), table.index, fitted.columns)
+    for cells in model.set_aside_:
+        data[cells.column] = data[cells.column].mask(data[cells.column] == cells.value)
     names = list(dict.fromkeys([*model.summary()["column"].value_counts().index, *fitted]))[:most]
     if not isinstance(axes, Axes | list | tuple | np.ndarray):
         figure = style.make_figure(axes, (8, 1 + 1.6 * len(names)))

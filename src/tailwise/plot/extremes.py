@@ -156,11 +156,14 @@ def return_levels(tail: Tail, ax: Any = None) -> Axes:
     dense = len(observed) > MOST_VECTOR_POINTS
     ax.scatter(observed, tail.events, 10, INK, label="Events", zorder=3, rasterized=dense)
     # With few events the interval runs far off, and must not flatten the rest.
-    bottom, top = min(low.min(), tail.events.min()), max(levels[-1], tail.events.max())
-    top = min(max(high.max(), top), 2 * top - bottom)
+    sign = 1 if tail.side == "upper" else -1
+    reach, events = sign * np.array([low, high]), sign * tail.events
+    near, far = min(reach.min(), events.min()), max(sign * levels[-1], events.max())
+    far = min(max(reach.max(), far), 2 * far - near)
+    bottom, top = sorted([sign * near, sign * far])
     margin = 0.04 * (top - bottom)
     ax.set(xscale="log", xlim=(None, periods[-1]), ylim=(bottom - margin, top + margin))
     ax.set(xlabel=f"Return period ({tail.period_unit})", ylabel="Return level")
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
-    ax.legend(frameon=False, loc="upper left")
+    ax.legend(frameon=False, loc="upper left" if sign > 0 else "lower left")
     return ax

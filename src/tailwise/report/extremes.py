@@ -1,5 +1,6 @@
 """The findings of `tailwise patterns` and `tailwise tail`."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -28,11 +29,10 @@ _SHOWN = [
 ]
 
 
-def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int) -> Findings:
-    """`sign` is -1 where the series was negated to fit its lower tail."""
+def describe_tail(tail: Tail, name: str, periods: Sequence[float] | None) -> Findings:
+    """Of a fitted tail, with its return levels at `periods`."""
     facts = _tail_facts(tail)
-    levels = sign * tail.summary(None if periods is None else np.array(periods))
-    levels[["low", "high"]] = np.sort(levels[["low", "high"]])
+    levels = tail.summary(None if periods is None else np.array(periods))
     low, high = facts["shape_interval"]
     verdict = [
         f"{_TAIL_VERDICTS[tail.verdict]}: its shape is {tail.shape:.2f} "
@@ -42,7 +42,7 @@ def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int)
         unit = tail.period_unit[: -1 if levels.index[0] == 1 else None]
         period, (level, low, high) = levels.index[0], levels.iloc[0]
         verdict.append(
-            f"Once in {period:,g} {unit} it {'passes' if sign > 0 else 'falls below'} "
+            f"Once in {period:,g} {unit} it {'passes' if tail.side == 'upper' else 'falls below'} "
             f"{word(level)} (95% interval {word(low)} to {word(high)})."
         )
     if len(levels) and levels.index.max() > tail.duration:
@@ -50,11 +50,10 @@ def describe_tail(tail: Tail, name: str, periods: list[float] | None, sign: int)
         verdict.append(
             f"The record covers {record}: longer periods are extrapolated, and assume no change."
         )
-    facts |= {key: sign * facts[key] for key in ("threshold", "location", "bound")}
     facts["return_levels"] = levels.rename_axis("period").reset_index()
     if tail.verdict == "bounded":
         verdict.append(f"It is estimated to end at {word(facts['bound'])}.")
-    caption = f"Return levels{'' if sign > 0 else ' of the negated series'}, with 95% intervals."
+    caption = "Return levels, with 95% intervals."
     picture = Picture(caption, (6.5, 3.6), lambda figure: tw.plot.return_levels(tail, figure))
     tables = {"Return levels": levels.reset_index()}
     return Findings(f"The tail of {name}", verdict, facts, tables, [picture])
@@ -147,5 +146,5 @@ def _tail_facts(tail: Tail) -> dict[str, Any]:
         "tail": tail.verdict,
         "n_events": len(tail.events),
         "shape_interval": tail.shape_interval(),
-        "bound": tail.upper_bound if tail.verdict == "bounded" else np.nan,
+        "bound": tail.bound if tail.verdict == "bounded" else np.nan,
     }

@@ -8,34 +8,39 @@ import pandas as pd
 from scipy import special
 
 from tailwise.data.blocks import Array
-from tailwise.data.calendar import decimal_years, is_dated, time_order
+from tailwise.data.calendar import decimal_years, is_dated, require_dates
 from tailwise.data.checks import check_between, check_choice, check_count, require_rows
+from tailwise.data.gaps import count_missing
 from tailwise.data.layout import flatten
 from tailwise.data.limits import gather
-from tailwise.data.survey import survey
+from tailwise.stats.cleaning import BadCells, set_aside
 from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 from tailwise.tails.likelihood import Estimate, Likelihood
 
 _LEAST_EVENTS, _EVENTS_FOR_VERDICT = 5, 25
+_SIGNS = {"upper": 1, "lower": -1}
 _LEAST_COVERAGE = 0.8  # of a calendar year, for its maximum to count
 
 
 @dataclass(frozen=True, eq=False)
 class Tail:
-    """The result of `fit_tail`.
+    """The result of `fit_tail`. All levels are in the data's own units and sign, on either side.
 
     Attributes
     ----------
     model : {"gpd", "gev"}
     events : Series
-        What was fitted: the peak of each cluster, or each block's maximum.
+        What was fitted: the peak of each cluster, or each block's most extreme value.
     threshold : float
-        The level that peaks pass. For block maxima, the least of them.
+        The level that peaks pass. For block maxima, the mildest of them.
     run : int
-        This many values in a row below the threshold end a cluster.
+        This many values in a row short of the threshold end a cluster.
     duration : float
         The length of the record less its gaps, in `period_unit`.
     period_unit : {"years", "observations"}
+    side : {"upper", "lower"}
+    set_aside : tuple of BadCells
+        Fill values, such as -999, that were taken as gaps.
     """
 
     model: str
@@ -46,6 +51,8 @@ class Tail:
     period_unit: str
     _rarity: float = field(repr=False)  # the share of values beyond where the fitted tail begins
     _best: Estimate = field(repr=False)
+    side: str = "upper"
+    set_aside: tuple[BadCells, ...] = field(default=(), repr=False)
 
     @property
     def shape(self) -> float:
@@ -56,7 +63,7 @@ class Tail:
     def scale(self) -> float:
         """The scale, in the data's units."""
         growth = self._best.rate**self.shape if self.model == "gev" else 1
-        return self._unit * self._best.scale * growth
+        return abs(self._unit) * self._best.scale * growth
 
     @property
     def location(self) -> float:
@@ -64,13 +71,21 @@ class Tail:
         return self.threshold + (self.model == "gev") * self._unit * float(self._best.excess(1.0))
 
     @property
-    def upper_bound(self) -> float:
+    def bound(self) -> float:
         """Where the fitted tail ends; infinite unless the shape is negative."""
-        return self.location - self.scale / self.shape if self.shape < 0 else np.inf
+        reach = -self.scale / self.shape if self.shape < 0 else np.inf
+        return self.location + _SIGNS[self.side] * reach
+
+    @property
+    def upper_bound(self) -> float:
+        """The `bound` of an upper tail."""
+        if self.side != "upper":
+            raise AttributeError("A lower tail has no upper bound. Its end is `bound`.")
+        return self.bound
 
     @property
     def maxima(self) -> pd.Series:
-        """The block maxima of a GEV fit."""
+        """The block maxima of a GEV fit, or the minima for a lower tail."""
         if self.model != "gev":
             raise AttributeError('Only model="gev" has maxima. The peaks are in `events`.')
         return self.events.copy()
@@ -101,7 +116,7 @@ class Tail:
         frequencies = self._frequency(period)
         ends = self._likelihood.excess_ranges(self._best, self._cut(level), frequencies.ravel())
         low, high = (self.threshold + self._unit * ends.T).reshape(2, *frequencies.shape)
-        return low, high
+        return (low, high) if self.side == "upper" else (high, low)
 
     def summary(self, periods: Any = None) -> pd.DataFrame:
         """Return levels with 95% intervals; by default, from about the record's length onward."""
@@ -117,10 +132,8 @@ class Tail:
 
     def observed_periods(self) -> pd.Series:
         """The return period that each event has by its rank alone."""
-        count = len(self.events)
-        return (
-            (count + 1) / self.events.rank(method="first", ascending=False) * self.shortest_period
-        )
+        ranks = self.events.rank(method="first", ascending=self.side == "lower")
+        return (len(ranks) + 1) / ranks * self.shortest_period
 
     @property
     def shortest_period(self) -> float:
@@ -129,6 +142,7 @@ class Tail:
 
     @property
     def _unit(self) -> float:
+        """The mean excess, which is negative for a lower tail."""
         return float((self.events - self.threshold).mean())
 
     @property
@@ -142,7 +156,7 @@ class Tail:
     def _frequency(self, period: Any) -> Array:
         period = np.asarray(period, float)
         if np.isinf(period).any():
-            raise ValueError("A return period must be finite. The limit is `upper_bound`.")
+            raise ValueError("A return period must be finite. The limit is `bound`.")
         if not (period > self.shortest_period).all():
             raise ValueError(
                 f"A return period must exceed the mean time between events, "
@@ -152,14 +166,19 @@ class Tail:
 
 
 def fit_tail(
-    series: Any, model: str = "gpd", threshold: float | None = None, decluster: Any = "auto"
+    series: Any,
+    model: str = "gpd",
+    threshold: float | None = None,
+    decluster: Any = "auto",
+    *,
+    side: str = "upper",
 ) -> Tail:
-    """Fit the upper tail of a series by maximum likelihood. For the lower, negate the series.
+    """Fit one tail of a series by maximum likelihood.
 
     Parameters
     ----------
     series : array, series or DataArray
-        Dated values are sorted by time, and a repeated time is refused. Gaps do not count as time.
+        Dated values are put in time order. Gaps and fill values do not count as time.
     model : {"gpd", "gev"}, default "gpd"
         "gpd" fits a generalised Pareto law to peaks over a threshold. "gev" fits the generalised
         extreme value law to the maximum of each calendar year with at least 80% of the usual count;
@@ -169,6 +188,13 @@ def fit_tail(
     decluster : "auto", int or False, default "auto"
         How many values in a row below the threshold end a cluster, of which only the peak counts.
         "auto" takes a third of the series' memory, which is none for independent values.
+    side : {"upper", "lower"}, default "upper"
+        For "lower", read troughs for peaks and minima for maxima. `threshold` and the results keep
+        the data's sign.
+
+    Returns
+    -------
+    Tail
 
     Examples
     --------
@@ -178,28 +204,39 @@ def fit_tail(
     ('bounded', 10.0)
     """
     check_choice("model", model, ("gpd", "gev"))
+    check_choice("side", side, _SIGNS)
     if threshold is not None:
         threshold = float(threshold)  # a quantile of a DataArray is a DataArray
         check_between("threshold", threshold, -np.inf)
-    values = _in_time_order(series)
+    record, bad = _read(series)
+    sign = _SIGNS[side]
+    values = sign * record  # the upper tail of these is fitted
     known = values.notna().to_numpy()
     if model == "gev":
         if threshold is not None:
             raise ValueError('model="gev" fits block maxima, and takes no threshold.')
         events, run = _block_maxima(values[known]), 0
-        _require_events(events, values, "block maxima", "Use a longer record, or model='gpd'.")
+        kind = "block maxima" if sign > 0 else "block minima"
+        _require_events(events, record, kind, "Use a longer record, or model='gpd'.")
         threshold, duration = float(events.min()), float(len(events))
         rarity = len(events) / known.sum()
     else:
         run = _run_length(values[known].to_numpy(), decluster)
         duration = float(_spans(values.index)[known].sum())
-        threshold = _choose_threshold(values.to_numpy(), run) if threshold is None else threshold
+        threshold = (
+            _choose_threshold(values.to_numpy(), run) if threshold is None else sign * threshold
+        )
         events = values.iloc[cluster_peaks(values.to_numpy(), threshold, run)]
-        _require_events(events, values, f"events above {threshold:g}", "Lower the threshold.")
+        beyond, move = ("above", "Lower") if sign > 0 else ("below", "Raise")
+        kind = f"events {beyond} {sign * threshold:g}"
+        _require_events(events, record, kind, f"{move} the threshold.")
         rarity = (values > threshold).sum() / known.sum()
     unit = "years" if is_dated(values.index) else "observations"
     best = _likelihood(model, events, threshold, duration).maximum()
-    return Tail(model, events, float(threshold), run, duration, unit, float(rarity), best)
+    events, threshold = sign * events, float(sign * threshold)
+    return Tail(
+        model, events, threshold, run, duration, unit, float(rarity), best, side, tuple(bad)
+    )
 
 
 def _likelihood(model: str, events: pd.Series, threshold: float, duration: float) -> Likelihood:
@@ -207,18 +244,16 @@ def _likelihood(model: str, events: pd.Series, threshold: float, duration: float
     return Likelihood(excesses / excesses.mean(), None if model == "gev" else duration)
 
 
-def _in_time_order(series: Any) -> pd.Series:
+def _read(series: Any) -> tuple[pd.Series, list[BadCells]]:
+    """The series in time order. Only fill values are set aside: a wild value may be the record."""
     table = flatten(series, vector=True)
     if table.values.shape[1] != 1:
         raise ValueError(f"A tail is fitted to one series, not {table.values.shape[1]}. Pick one.")
     table = table.with_values(gather(table.values, "A tail"))
-    require_rows(len(table.values) and int(survey(table).counts[0]), _LEAST_EVENTS, "fit_tail")
-    values = pd.Series(table.values[:, 0], table.index, float)
-    if not is_dated(values.index):
-        return values
-    if (undated := pd.isna(values.index)).any():
-        raise ValueError(f"Row {undated.argmax()} has no date. Give it one, or leave it out.")
-    return values.iloc[time_order(values.index)]
+    require_rows(len(table.values) - int(count_missing(table)[0]), _LEAST_EVENTS, "fit_tail")
+    require_dates(table.labels)
+    table, bad = set_aside(table.in_time_order(), kinds=["fill"])
+    return pd.Series(table.values[:, 0], table.index, float), bad
 
 
 def _spans(index: pd.Index) -> Array:
@@ -226,7 +261,9 @@ def _spans(index: pd.Index) -> Array:
     if not is_dated(index):
         return np.ones(len(index))
     steps = np.diff(decimal_years(index))
-    usual = np.median(steps)
+    if not steps.any():
+        raise ValueError("All rows have the same date. Correct the dates, or leave them out.")
+    usual = np.median(steps[steps > 0])
     return np.append(np.where(steps > max(1, 1.5 * usual), usual, steps), usual)
 
 
@@ -243,7 +280,7 @@ def _run_length(values: Array, decluster: Any) -> int:
     if isinstance(decluster, str) or decluster is True:
         check_choice("decluster", decluster, ("auto", True))
         # Longer runs merge separate events, whose peaks then look bounded.
-        return -(-decorrelation_lag(values[:, None]) // 3)
+        return -(-decorrelation_lag(values[:, None] / (np.abs(values).max() or 1)) // 3)
     check_count("decluster", decluster or 0, 0)
     return int(decluster or 0)
 
