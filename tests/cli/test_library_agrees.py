@@ -52,7 +52,7 @@ def test_a_command_gives_what_its_call_gives(tailwise, record, line, call):
     for data in ("a.csv", record, record.fillna(-999)):
         found = json.loads(call(data).findings.as_json())
         del found["notes"]
-        assert leaves(found) == pytest.approx(leaves(printed), rel=1e-6)
+        assert leaves(found) == [pytest.approx(leaf) for leaf in leaves(printed)]
 
 
 def test_changes_sees_through_a_cycle_and_leaves_the_data_alone(record):

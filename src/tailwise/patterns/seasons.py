@@ -7,6 +7,7 @@ import pandas as pd
 
 from tailwise.data.blocks import Array, Rows, is_lazy
 from tailwise.data.calendar import decimal_years, is_dated, require_dates
+from tailwise.data.gaps import check_magnitudes
 from tailwise.data.layout import Table, flatten
 from tailwise.data.survey import Survey, survey
 from tailwise.data.tiles import fold_tiles
@@ -68,10 +69,9 @@ def has_seasonal_cycle(field: Any) -> bool:
         return False
     table, _ = without_bad_cells(table)
     columns, design = survey(table), _cycle(table.labels)
-    if not columns.varies.any():
-        return False
-    unit = np.nanmax(columns.highs - columns.lows)  # keeps the squares within range
-    data = Centred.surveyed(table.values, columns, columns.varies / unit)
+    sizes = np.where(columns.varies, np.fmax(-columns.lows, columns.highs), 0)
+    check_magnitudes(table, np.where(sizes == sizes.max(), sizes, 0))
+    data = Centred.surveyed(table.values, columns, columns.varies.astype(float))
     basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
     basis = basis[:, sizes > 1e-8 * sizes[0]]
     explained = np.sum(data.combine(basis).astype(float) ** 2)
