@@ -177,6 +177,12 @@ def test_containers_agree_and_stay_untouched(rng):
         assert found(data) == found(data, "mean", penalty=30) == [40]
 
 
+def test_rows_of_equal_time_keep_their_order(rng):
+    days = pd.date_range("2020", periods=20).repeat(4)
+    series = pd.Series(rng.normal(size=80) + 9 * (np.arange(80) >= 42), days)
+    assert found(series) == found(series[::-1]) == [42]
+
+
 @pytest.mark.parametrize(
     ("data", "parameters", "message"),
     [
@@ -184,7 +190,6 @@ def test_containers_agree_and_stay_untouched(rng):
         ([0, 1, np.inf, 0, 1], {}, "row 2"),
         (np.zeros(9), {"model": "level"}, "'level'"),
         (np.zeros(9), {"penalty": -1}, "penalty"),
-        (pd.Series(0.0, pd.to_datetime(["2020-01-05"] * 9)), {}, "2020-01-05"),
     ],
 )
 def test_bad_input(data, parameters, message):

@@ -70,6 +70,8 @@ def test_one_row_is_matched_by_label_or_position():
         for row in (frame.iloc[1, ::step], field[1, ::step]):
             table = flatten(fitted).layout.match(row, "test")
             assert (table.values.tolist(), list(table.labels)) == ([[2, 8]], [DAYS[1]])
+    with pytest.raises(ValueError, match="'flow' repeats"):
+        flatten(frame).layout.match(frame.iloc[1, [0, 1, 0]], "test")
     one = flatten(frame[["flow"]]).layout
     assert one.match(frame.iloc[1], "test").values.tolist() == [[2]]
     assert one.match(frame.flow, "test").values.shape == (4, 1)

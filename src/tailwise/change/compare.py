@@ -11,7 +11,7 @@ from tailwise.change.groups.ratio import compare_densities
 from tailwise.change.series import as_series
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice, require_rows
-from tailwise.data.gaps import check_magnitudes
+from tailwise.data.gaps import check_magnitudes, count_missing
 from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import require_memory
 from tailwise.stats.cleaning import BadCells
@@ -102,7 +102,7 @@ def compare(
     require_memory(8 * sum(table.values.nbytes for table in tables), "compare", "Use fewer rows.")
     series, bad = zip(*(_read(table, i) for i, table in enumerate(tables, 1)), strict=True)
     groups = tuple(table.values for table in series)
-    counts = [np.count_nonzero(group == group, axis=0) for group in groups]
+    counts = [len(table.values) - count_missing(table) for table in series]
     known = np.min(counts, axis=0)
     require_rows(known.max(), _LEAST_ROWS, "compare", "No column has as many in every group.")
     usable = known >= _LEAST_ROWS
@@ -143,7 +143,8 @@ def compare(
 def _read(table: Table, number: int) -> tuple[Table, list[BadCells]]:
     """A group's rows that have a value, in time order, and its fill values."""
     table, bad = as_series(table, "compare")
-    check_magnitudes(table, np.fmax.reduce(np.abs(table.values), initial=0))
-    table = table.take(~np.isnan(table.values).all(axis=1))
+    if (empty := np.isnan(table.values).all(axis=1)).any():
+        table = table.take(~empty)
     require_rows(len(table.values), _LEAST_ROWS, f"Group {number}")
+    check_magnitudes(table)
     return table, bad

@@ -79,7 +79,6 @@ class Segmenter(BaseEstimator):
         if self.penalty is not None and self.penalty != 0:
             check_between("penalty", self.penalty, 0)
         table, self.set_aside_ = as_series(flatten(X, vector=True), "Segmenter")
-        check_magnitudes(table, np.fmax.reduce(np.abs(table.values), initial=0))
         require_memory(20 * table.values.nbytes, "Segmenter", "Use fewer rows or columns.")
         self._values, self._index, self._layout = table.values.copy(), table.index, table.layout
         self._order = table.order
@@ -87,6 +86,7 @@ class Segmenter(BaseEstimator):
         self.n_features_in_ = table.layout.n_columns
         usable = _usable_rows(self._values)
         require_rows(len(usable), max(self.min_size, 3), "Segmenter")
+        check_magnitudes(table)
         if self.penalty is not None:
             self.change_points_ = self._exact_changes(usable, float(self.penalty))
         else:

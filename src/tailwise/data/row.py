@@ -22,13 +22,13 @@ def as_row(data: Any, names: list[Any] | None, width: int, vector: bool) -> tupl
         return None if pd.api.types.is_list_like(first) else (data, None)
     if isinstance(data, pd.Series):
         if width > 1 or (names and data.index.dtype.kind == "O" and names[0] in data.index):
-            return dict(zip(data.index.tolist(), data.tolist(), strict=True)), data.name
+            return _by_label(data.index, data.tolist()), data.name
     elif is_field(data) and data.ndim == 1:
         scalars = (coordinate.values[()] for coordinate in data.coords.values())
         label = next((value for value in scalars if is_date(value)), None)
         keys = data.indexes.get(data.dims[0])
         if names and keys is not None and keys.isin(names).any():
-            return dict(zip(keys, data.values, strict=True)), label
+            return _by_label(keys, data.values), label
         if width > 1:
             return data.values, label
     elif vector and isinstance(data, np.ndarray | list | tuple | float | int | np.number):
@@ -36,6 +36,16 @@ def as_row(data: Any, names: list[Any] | None, width: int, vector: bool) -> tupl
         if rank == 0 or (rank == 1 and width > 1):
             return data if rank else np.atleast_1d(data), None
     return None
+
+
+def _by_label(keys: pd.Index, cells: Any) -> dict[Any, Any]:
+    row = dict(zip(keys.tolist(), cells, strict=True))
+    if len(row) < len(keys):
+        raise ValueError(
+            f"One row was expected, but the label {keys[keys.duplicated()][0]!r} repeats. "
+            "Pass several rows as a frame."
+        )
+    return row
 
 
 def row_label(label: Any, row: Any, used: Collection[Any]) -> tuple[pd.Index | None, list[Any]]:
