@@ -100,6 +100,14 @@ def test_a_real_record_or_shift_is_never_set_aside(rng):
     assert tw.compare(values, values).set_aside == ([], [])
 
 
+@pytest.mark.parametrize(("value", "changes"), [(99, [100]), (99.9, [100]), (-999, []), (9999, [])])
+def test_a_step_to_a_percentage_is_a_change_and_one_to_a_code_is_a_gap(rng, value, changes):
+    series = np.r_[rng.normal(20, 1, 100), np.full(60, value)]
+    model = tw.Segmenter().fit(series)
+    assert model.change_points_.tolist() == changes
+    assert len(model.set_aside_) == 1 - len(changes)
+
+
 def test_anomalies_take_a_fill_value_as_a_gap(record):
     record.iloc[40, 1] = np.nan
     found = tw.anomalies(record.fillna(-999))

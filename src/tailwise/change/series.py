@@ -8,6 +8,7 @@ from tailwise.data.gaps import count_missing
 from tailwise.data.layout import Table
 from tailwise.data.limits import gather
 from tailwise.stats.cleaning import BadCells, set_aside
+from tailwise.stats.suspects import MIN_RUN
 
 _FAR = 6.0  # mean absolute deviations, which Gaussian noise all but never reaches
 
@@ -19,7 +20,23 @@ def as_series(table: Table, owner: str) -> tuple[Table, list[BadCells]]:
     """
     table = table.with_values(np.ascontiguousarray(gather(table.values, owner), float))
     count_missing(table)
-    return set_aside(table.in_time_order(), kinds=["fill"])
+    table = table.in_time_order()
+    clean, bad = set_aside(table, kinds=["fill"])
+    kept = []
+    for cells in bad:
+        at = table.layout.columns().get_loc(cells.column)
+        if _is_held_percentage(table.values[:, at], clean.values[:, at]):
+            clean.values[:, at] = table.values[:, at]  # `set_aside` made a copy
+        else:
+            kept.append(cells)
+    return clean, kept
+
+
+def _is_held_percentage(column: Array, clean: Array) -> bool:
+    """Whether the cells taken for codes rest at 99 or 99.9, as a valve that is fully open does."""
+    rows = np.flatnonzero(np.isnan(clean) & ~np.isnan(column))
+    n_runs = 1 + int(np.count_nonzero(np.diff(rows) > 1))
+    return len(rows) >= MIN_RUN * n_runs and bool(((column[rows] > 0) & (column[rows] < 100)).all())
 
 
 def clip_spikes(values: Array, shortest: int) -> Array:
