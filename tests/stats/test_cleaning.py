@@ -34,7 +34,7 @@ SOUND = {
     "tolls": lambda rng, n: rng.choice([0, 5.76, 11.52, 18], n, p=[0.94, 0.05, 0.007, 0.003]),
     "solar": lambda rng, n: np.maximum(np.sin(np.arange(n) * np.pi / 12), 0) * rng.uniform(1, 9, n),
     "pump": lambda rng, n: stretches(rng, n, 4) * rng.normal(100, 1, n),
-    "zeros": lambda rng, n: (rng.random(n) > 0.1) * rng.normal(100, 1, n),
+    "zeros": lambda rng, n: (rng.permutation(n) >= n / 12) * rng.normal(100, 1, n),
     "flag": lambda rng, n: stretches(rng, n, 3) * 1.0,
     "rare flag": lambda rng, n: (rng.random(n) < 0.005) * 1.0,
     "coarse": lambda rng, n: np.round(2 * slow(rng, n)),
@@ -44,6 +44,10 @@ SOUND = {
     "far mode": lambda rng, n: rng.normal(size=n) + 1000 * (rng.random(n) < 0.3),
     "small mode": lambda rng, n: rng.normal(size=n) + 100 * (rng.permutation(n) < max(n / 50, 5)),
     "one visit": lambda rng, n: rng.normal(size=n) + 300 * (abs(np.arange(n) - 50) < 6),
+    "bursts": lambda rng, n: np.where(
+        rng.permutation(n) < max(n / 30, 8), rng.lognormal(2, 1, n), rng.normal(0, 0.01, n)
+    ),
+    "saturating": lambda rng, n: np.minimum(slow(rng, n, 0.8), 0.8),
     "sorted": lambda rng, n: np.sort(rng.lognormal(size=n) * (rng.random(n) < 0.7)),
     "around 999": lambda rng, n: np.round(rng.normal(990, 5, n)),
     "clipped at 99": lambda rng, n: np.minimum(rng.normal(90, 6, n), 99),

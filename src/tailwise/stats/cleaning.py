@@ -16,6 +16,7 @@ ALL = ("fill", "outage", "wild")
 WITHOUT_WILD = ("fill", "outage")  # for directions, where a long row is as good as a short one
 _MIN_ROWS = 10  # fewer cells say nothing of a column's tail or runs
 _BATCH_CELLS = 2**24  # suspect columns are read this many cells at a time
+_ROWS_A_COLUMN = 10  # with these, false findings in 1% of columns cost one row in a thousand
 _SHARED_RATIO = 30  # where units are shared, a wild cell lies this many of the widest spreads out
 
 
@@ -97,8 +98,8 @@ def set_aside(
 
 def _search(rows: Rows, kinds: Collection[str], same_units: bool, start: int) -> Iterator[_Found]:
     suspect = _suspect_columns(rows, kinds, same_units)
-    # Each false finding costs a row, so more columns than rows call for more evidence in each.
-    caution = max(rows.shape[1] / rows.shape[0], 1)
+    # Each false finding costs a row, so wide tables call for more evidence in each column.
+    caution = max(_ROWS_A_COLUMN * rows.shape[1] / rows.shape[0], 1)
     frozen = np.zeros(rows.shape[0], bool)
     if rows.shape[1] > 1 and suspect["outage"].all():
         frozen = suspects.outage_cells(_row_keys(rows), caution)

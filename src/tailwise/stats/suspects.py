@@ -5,6 +5,8 @@ for the tail that the smaller sizes show? The sizes are distances from the colum
 lengths of its runs of one value. Columns have no gaps, and `caution` divides the test's level.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tailwise.data.blocks import Array
@@ -14,12 +16,11 @@ _ABSURD_RATIO = 1e9  # no sensor spans nine more decades than its readings
 MIN_RUN = 6  # shorter runs arise when a logger holds a value for a moment
 _RUN_RATIO = 3  # an outage lasts at least this many times the longest ordinary run
 _TAIL_SIZES = 30  # the tail's weight is estimated from this many sizes
-_LEVEL = 1e-3  # the chance that a column with a Pareto tail loses its largest value
+_LEVEL = 0.01  # the chance that a column with a Pareto tail loses its largest value or longest run
 _CODE_LEVEL = 0.02  # the digits of a fill value are most of the evidence
-_RUN_LEVEL = 0.01  # a run that is set aside wrongly costs rows, but leaves the tail as it is
 _CODE_RATIO = 1.25  # a code nearer than this many times the next value's distance is a clipped one
 _COMPANY = 5  # this many like values, or visits to one value, are a state of the process
-_LIKE = 0.2  # values are alike if they differ by less than this share of their distance
+_LIKE = 0.3  # values are alike if they differ by less than this share of their distance
 _USUAL_SHARE = 0.2  # a value that keeps returning, and fills this share of the rows, is usual
 _MOST_WILD = 0.005  # a larger share of cells, set aside wrongly, would show at alpha = 0.01
 _FEW_LEVELS = 10  # a column with fewer distinct values is a flag or a set point
@@ -53,7 +54,7 @@ def fill_cells(column: Array, caution: float) -> Array:
     coded = has_fill_digits(levels)
     if np.count_nonzero(~coded) < 2:  # a flag may well switch between 0 and 999, or 65535
         return np.isin(column, levels[coded & ((levels < 0) | (levels > 2**32))])
-    if coded.any() and _is_set_point(column):  # which may well step to 99 or 99.9
+    if coded.any() and _is_set_point(*_runs(column)):  # which may well step to 99 or 99.9
         coded &= (levels < 0) | (levels > 100)
     centre = np.median(levels[~coded])
     distances = np.sort(np.abs(levels[~coded] - centre))
@@ -77,18 +78,20 @@ def outage_cells(column: Array, caution: float) -> Array:
     """Which cells lie in a run of one value that is far longer than the column's other runs."""
     values, lengths = _runs(column)
     is_sorted = (values[1:] > values[:-1]).all() or (values[1:] < values[:-1]).all()
+    if lengths.max() < MIN_RUN or is_sorted or _is_set_point(values, lengths):
+        return np.zeros(len(column), bool)
+    longest = _largest(lengths)
+    long = longest[: next(_counts_apart(lengths[longest], _RUN_RATIO, _LEVEL / caution), 0)]
     bad = np.zeros(len(values), bool)
-    if lengths.max() >= MIN_RUN and not is_sorted and not _is_set_point(column):
-        longest = np.argsort(-lengths, kind="stable")[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
-        long = longest[: _count_apart(lengths[longest], _RUN_RATIO, _RUN_LEVEL / caution)]
-        long = long[lengths[long] >= MIN_RUN]
-        if 2 * lengths[long].sum() <= len(column):  # otherwise resting is what the column does
-            bad[long] = True
-        for value in np.unique(values[bad]):
-            own = values == value
-            elsewhere = lengths[own & ~bad].sum() / len(column)
-            if elsewhere >= _USUAL_SHARE or _is_usual(lengths[own & bad], len(column)):
-                bad[own] = False
+    bad[long] = lengths[long] >= MIN_RUN
+    bad &= 2 * lengths[bad].sum() <= len(column)  # otherwise resting is what the column does
+    for value in np.unique(values[bad]):
+        own = values == value
+        # At an end of the range, as when a pump is off or a valve wide open, short visits count.
+        visits = lengths[own if value in (values.min(), values.max()) else own & bad]
+        elsewhere = lengths[own & ~bad].sum() / len(column)
+        if elsewhere >= _USUAL_SHARE or _is_usual(visits, len(column)):
+            bad[own] = False
     return np.repeat(bad, lengths)
 
 
@@ -96,18 +99,11 @@ def wild_cells(column: Array, caution: float) -> Array:
     """Which cells lie far beyond the tail of the others, and are no state of the process."""
     levels, counts = np.unique(column, return_counts=True)
     offsets = levels - np.median(levels)
-    farthest = np.argsort(-np.abs(offsets))[: _MOST_CANDIDATES + _TAIL_SIZES + 1]
+    farthest = _largest(np.abs(offsets))
     farthest = farthest[offsets[farthest] != 0]
-    far = farthest[: _count_apart(np.abs(offsets[farthest]), WILD_RATIO, _LEVEL / caution)]
-    if not len(far):
-        return np.zeros(len(column), bool)
-    alike = np.abs(offsets[far, None] - offsets[far]) < _LIKE * np.abs(offsets[far])
-    in_mode = alike[alike.sum(axis=1) >= _COMPANY].any(axis=0)
-    if 2 * in_mode.sum() >= len(far):  # the others on the mode's side, and near it, are its tail
-        mode = np.median(offsets[far[in_mode]])
-        in_mode |= np.abs(offsets[far] - mode) < abs(mode)
-    far = far[~in_mode]
-    if len(far) > max(_COMPANY, _MOST_WILD * len(column)):
+    groups = _counts_apart(np.abs(offsets[farthest]), WILD_RATIO, _LEVEL / caution)
+    size = next((n for n in groups if not _is_mode(offsets[farthest[:n]], len(column))), 0)
+    if not size:
         return np.zeros(len(column), bool)
     values, lengths = _runs(column)
 
@@ -121,7 +117,7 @@ def wild_cells(column: Array, caution: float) -> Array:
             return False
         return _is_usual(visits, len(column)) or 2 * counts[at] > len(column)
 
-    return np.isin(column, [levels[at] for at in far if not is_state(at)])
+    return np.isin(column, [levels[at] for at in farthest[:size] if not is_state(at)])
 
 
 def _runs(column: Array) -> tuple[Array, Array]:
@@ -130,9 +126,8 @@ def _runs(column: Array) -> tuple[Array, Array]:
     return column[starts], np.diff(starts, append=len(column))
 
 
-def _is_set_point(column: Array) -> bool:
-    """Whether the column steps among a few values, and rests at each."""
-    values, lengths = _runs(column)
+def _is_set_point(values: Array, lengths: Array) -> bool:
+    """Whether these runs step among a few values, and rest at each."""
     return bool(np.median(lengths) >= MIN_RUN and len(np.unique(values)) < _FEW_LEVELS)
 
 
@@ -141,13 +136,25 @@ def _is_usual(visits: Array, n_rows: int) -> bool:
     return len(visits) >= _COMPANY or (len(visits) > 1 and visits.sum() >= _USUAL_SHARE * n_rows)
 
 
-def _count_apart(sizes: Array, ratio: float, level: float) -> int:
-    """How many of the descending sizes stand apart. Taking the most defeats masking."""
+def _is_mode(offsets: Array, n_rows: int) -> bool:
+    """Whether far values are too many, or too much alike, to be accidents."""
+    company = (np.abs(offsets[:, None] - offsets) < _LIKE * np.abs(offsets)).sum(axis=0)
+    return bool(len(offsets) > max(_COMPANY, _MOST_WILD * n_rows) or np.median(company) >= _COMPANY)
+
+
+def _largest(sizes: Array) -> Array:
+    """The positions of the sizes that the test can reach, largest first."""
+    count = min(_MOST_CANDIDATES + _TAIL_SIZES + 1, len(sizes))
+    top = np.flatnonzero(sizes >= np.sort(sizes)[-count])
+    return top[np.argsort(-sizes[top], kind="stable")[:count]]
+
+
+def _counts_apart(sizes: Array, ratio: float, level: float) -> Iterator[int]:
+    """Each number of the descending sizes that stands apart. Most first, lest they mask."""
     steps = np.flatnonzero(sizes[:-1] / ratio >= sizes[1:])
     for last in steps[steps < min(_MOST_CANDIDATES, len(sizes) // 2)][::-1]:
         if _stands_apart(sizes[last], sizes[last + 1 :], level):
-            return int(last) + 1
-    return 0
+            yield int(last) + 1
 
 
 def _stands_apart(size: float, rest: Array, level: float, copies: float = 1) -> bool:
