@@ -1,0 +1,1 @@
+"""Error rates of every analysis over scenarios drawn at random. See docs/sweep.md."""
