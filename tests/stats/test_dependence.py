@@ -27,9 +27,11 @@ def with_gaps(rng, rows, share):
 
 
 @pytest.mark.parametrize(("a", "b"), [(0.9, 0), (-0.5, 0), (0.5, 0.3), (1.5, -0.8)])
-def test_correlations_match_the_closed_form(a, b):
+def test_the_spectrum_and_time_match_the_closed_form(a, b):
     correlations, model = ar2_correlations(a, b, 1000), known(a, b)
-    np.testing.assert_allclose(model.autocorrelation(50)[:, 0], correlations[:51], atol=1e-9)
+    frequencies = np.linspace(0, 0.5, 9)
+    response = signal.freqz(1, [1, -a, -b], frequencies, fs=1)[1]
+    np.testing.assert_allclose(model.spectrum(frequencies)[:, 0], np.abs(response) ** 2)
     assert model.correlation_times == pytest.approx(2 * correlations.sum() - 1)
 
 
@@ -129,6 +131,12 @@ def test_simulated_rows_are_stationary_from_the_first(rng):
 def test_the_lag_is_where_the_correlation_fades(rng, phi, contain):
     lag = decorrelation_lag(contain(ar1(rng, (10_000, 4), phi)))
     assert lag == pytest.approx(np.ceil(np.log(0.08) / np.log(phi**2)), rel=0.2)
+
+
+def test_the_lag_of_a_slow_cycle(rng):
+    series = 3 * np.sin(2 * np.pi * np.arange(4000) / 365) + ar1(rng, 4000, 0.7)
+    expected = np.arccos(np.sqrt(0.08) * 5.5 / 4.5) * 365 / (2 * np.pi)
+    assert decorrelation_lag(series[:, None]) == pytest.approx(expected, rel=0.2)
 
 
 def test_the_lag_looks_beyond_the_first_rows(rng):

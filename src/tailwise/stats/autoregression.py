@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import fft
 
 from tailwise.data.blocks import Array
 from tailwise.stats.partial_correlations import fit_partials, step_down, step_up
-
-_WRAP = 10  # a transform this many times longer than the lags has little wrap-around
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +56,11 @@ class Autoregression:
         partials = step_down(self.weights)[0]
         return np.prod((1 + partials) / (1 - partials), axis=0)
 
-    def autocorrelation(self, max_lag: int) -> Array:
-        """The model's correlations at lags 0 to `max_lag`, by column."""
-        size = fft.next_fast_len(_WRAP * max(max_lag, len(self.weights), 1), real=True)
-        covariances = fft.irfft(self.spectrum(size), size, axis=0)[: max_lag + 1]
-        return covariances / covariances[0]
-
-    def spectrum(self, size: int) -> Array:
-        """The power at 0, 1, ... `size` / 2 cycles in `size` rows, over that of the innovations."""
-        response = fft.rfft(np.vstack([np.ones_like(self.means), -self.weights]), size, axis=0)
-        return 1 / (response.real**2 + response.imag**2)
+    def spectrum(self, frequencies: Array) -> Array:
+        """Each column's power at these cycles a row, over that of its innovations."""
+        turns = np.vander(np.exp(2j * np.pi * frequencies), len(self.weights) + 1, increasing=True)
+        forecasts = turns[:, 1:] @ self.weights
+        return 1 / ((1 - forecasts.real) ** 2 + forecasts.imag**2)
 
     def start(self) -> dict[str, Array]:
         """The state of a stream whose past is unknown."""

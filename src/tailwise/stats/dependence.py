@@ -5,6 +5,7 @@ from scipy.sparse import issparse
 
 from tailwise.data.blocks import Array, Rows
 from tailwise.stats.autoregression import Autoregression
+from tailwise.stats.partial_correlations import autocorrelations
 
 _SHARED = 0.08  # the share of variance that rows may still have in common across the lag
 # A sample that is fitted in some 10 ms, whatever the size of the table.
@@ -15,15 +16,19 @@ _PROJECTIONS = 8
 def decorrelation_lag(rows: Rows) -> int:
     """How many neighbours on each side must go with a row to hold it out; 0 if independent.
 
-    It is the lag at which the fitted correlations have faded, up to a tenth of the rows.
+    It is the lag at which their correlations have faded, up to a tenth of the rows.
     """
     sample = _sample(rows)
     model = Autoregression.fit(sample)
     if not model.dependent.any():
         return 0
-    shared = model.autocorrelation(max(len(sample) // 10, 1))[1:] ** 2
     # Independent columns are left out, so that many of them cannot hide one that is not.
-    shared = np.average(shared, axis=1, weights=model.dependent)
+    centred, count = (sample - model.means)[:, model.dependent], len(sample)
+    standard = np.nan_to_num(centred / np.nanstd(centred, axis=0))
+    # The rows' own correlations show cycles that are too slow for the model's lags.
+    correlations = autocorrelations(standard, ~np.isnan(centred), max(count // 10, 1))[0]
+    hidden = model.correlation_times[model.dependent] / count  # the variance lost with the mean
+    shared = np.mean(((correlations + hidden) / (1 + hidden)) ** 2, axis=1)
     return 1 + int(np.argmax(np.append(shared < _SHARED, True)))
 
 

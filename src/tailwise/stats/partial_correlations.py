@@ -24,7 +24,7 @@ def fit_partials(standard: Array, known: Array) -> tuple[Array, Array]:
     if lags == 0:
         return np.zeros((0, standard.shape[1])), np.ones(standard.shape[1])
     counts = np.maximum(known.sum(axis=0), 2)
-    correlations, pairs = _correlations(standard, known, lags)
+    correlations, pairs = autocorrelations(standard, known, lags)
     raw, errors = _levinson(correlations)
     # Gaps add noise to each correlation, which the recursion magnifies in a smooth column.
     magnified = np.maximum(((1 - correlations**2) / errors) ** 2 - 1, 0)
@@ -58,7 +58,7 @@ def step_down(weights: Array) -> tuple[Array, Array]:
     return partials, ladder
 
 
-def _correlations(standard: Array, known: Array, lags: int) -> tuple[Array, Array]:
+def autocorrelations(standard: Array, known: Array, lags: int) -> tuple[Array, Array]:
     """The sample autocorrelations, and how many pairs of values stand behind each."""
     count = len(standard)
     size = fft.next_fast_len(count + lags, real=True)

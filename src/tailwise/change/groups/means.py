@@ -42,9 +42,8 @@ def _replicates(residuals: list[Array]) -> list[Array]:
             longest = max(model.correlation_times.max(), 1)
             kept = min(max(int(count / longest / _BAND), _LEAST_TERMS), count - 1)
             terms = fft.dct(rows, norm="ortho", axis=0)[1 : kept + 1]
-            stride = 1 + len(model.weights) // count  # the pooled model may outreach a short group
-            power = model.spectrum(2 * count * stride)[::stride]
-            lifts = power[0] / power[1 : kept + 1]
+            power = model.spectrum(np.arange(kept + 1) / (2 * count))
+            lifts = power[0] / power[1:]
             # A low lift may be chance.
             terms *= np.sqrt(np.maximum(lifts, np.median(lifts, axis=1, keepdims=True)))
         replicates.append(terms / np.sqrt(count))
