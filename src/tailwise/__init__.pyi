@@ -1,5 +1,6 @@
 from . import datasets as datasets
 from . import plot as plot
+from .analysis.detect import detect as detect
 from .change.compare import compare as compare
 from .change.segmenter import Segmenter as Segmenter
 from .change.subspace import SubspaceChange as SubspaceChange

@@ -42,3 +42,17 @@ def plant(tmp_path, rng):
     table.iloc[:600, :3].to_csv(tmp_path / "normal.csv")
     table.iloc[600:, :3].to_csv(tmp_path / "new.csv")
     return table
+
+
+@pytest.fixture
+def fleet(tmp_path, rng):
+    """fleet.csv: units 7 to 9, interleaved. `heat` of unit 8 is high in its rows 250 to 279."""
+    times = pd.date_range("2024-03-13 01:00", periods=300, freq="min", name="time").repeat(3)
+    unit, load = np.tile([7, 8, 9], 300), rng.uniform(0, 10, 900)
+    shift = rng.choice(["day", "night"], 900)
+    heat = 5 * unit + 2 * load + 4 * (shift == "day") + rng.normal(size=900)
+    heat[751:840:3] += 8
+    columns = {"unit": unit, "load": load, "heat": heat, "flow": rng.normal(size=900)}
+    table = pd.DataFrame(columns | {"shift": shift}, times).round(4)
+    table.to_csv(tmp_path / "fleet.csv")
+    return table

@@ -1,3 +1,4 @@
+import ast
 from pathlib import Path
 
 import numpy as np
@@ -6,18 +7,84 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import tailwise as tw
-from tailwise.cli import inputs, judging
+from tailwise.analysis import judging, source
+from tailwise.analysis.fit import fit
 
 
 def test_rows_in_time_order_are_monitored(tailwise, plant):
     found = tailwise("detect new.csv --reference normal.csv --out scores.csv --json").json
-    scan = tw.Monitor(tw.AutoDetector()).fit(plant.iloc[:600, :3]).scan(plant.iloc[600:, :3])
+    scan = tw.Monitor().fit(plant.iloc[:600, :3]).scan(plant.iloc[600:, :3])
     scores = pd.read_csv("scores.csv", parse_dates=["time"])
     assert scores.time.tolist() == plant.index[600:].tolist()
     np.testing.assert_allclose(scores.p_value, scan.p_value)
     assert scores.alarm.sum() == found["n_alarms"] == scan.alarm.sum()
-    longest = max(found["events"], key=lambda event: event["alarms"])
-    assert (longest["start"], longest["overall"]) == (str(plant.index[700]), ["flow"])
+    worst = max(found["events"], key=lambda event: event["severity"])
+    assert (worst["start"], worst["overall"][0]) == (str(plant.index[700]), "flow")
+    assert found["verdict"].startswith(f"From {worst['start']} to {worst['end']}, flow was high: ")
+
+
+CALLS = {
+    "new.csv --reference normal.csv": {"reference": "normal.csv"},
+    "new.csv --reference normal.csv --fdr 0.1": {"reference": "normal.csv", "fdr": 0.1},
+    "new.csv --method hotelling --no-monitor": {"method": "hotelling", "monitor": False},
+    "new.csv --ignore heat --alpha 0.05": {"ignore": "heat", "alpha": 0.05},
+    "plant.csv --reference-rows 600 --labels fault": {"reference_rows": 600, "labels": "fault"},
+    "fleet.csv --reference-rows 200 --by unit --given load shift": {
+        "reference_rows": 200,
+        "by": "unit",
+        "given": ["load", "shift"],
+    },
+}
+
+
+@pytest.mark.parametrize("line", CALLS)
+def test_detect_equals_its_library_call(tailwise, plant, fleet, line):
+    printed = tailwise(f"detect {line} --json --out s.parquet").json
+    name = line.split()[0]
+    found = tw.detect(tw.read_table(name, categories=True), **CALLS[line])
+    assert printed["verdict"] == found.verdict
+    assert printed["notes"][:-1] == tw.detect(name, **CALLS[line]).notes
+    pd.testing.assert_frame_equal(pd.read_parquet("s.parquet"), found.to_frame())
+
+
+def test_fit_equals_its_library_call(tailwise, fleet):
+    printed = tailwise("fit fleet.csv --out m.tw --by UNIT --given load,shift --json").json
+    model, findings = fit(fleet, by="unit", given=["load", "shift"])
+    assert printed["verdict"].endswith(" ".join(findings.verdict))
+    np.testing.assert_allclose(tw.load("m.tw").scan(fleet).score, model.scan(fleet).score)
+
+
+@pytest.mark.parametrize("options", ["", "--method hotelling --no-monitor"])
+def test_accepted_rows_are_normal_to_the_new_model(tailwise, plant, options):
+    plant.iloc[:300, :3].shift(600, "min").eval("heat = heat + 4").to_csv("hot.csv")
+    tailwise(f"fit normal.csv --out old.tw {options}")
+    old = Path("old.tw").read_bytes()
+    assert "Accepted 300 rows" in tailwise("fit hot.csv --model old.tw --out new.tw").out
+    before, after = (tw.detect("hot.csv", model=m).alarm.mean() for m in ("old.tw", "new.tw"))
+    assert after < 0.1 < 0.5 < before
+    assert "would overwrite" in tailwise("fit hot.csv --model old.tw --out old.tw").err
+    assert Path("old.tw").read_bytes() == old
+
+
+def test_a_model_that_cannot_accept_rows_is_refused(tailwise, plant):
+    tailwise("fit normal.csv --out old.tw --method neighbors --no-monitor")
+    assert "Fit it again" in tailwise("fit new.csv --model old.tw --out new.tw").err
+
+
+def test_the_commands_only_parse_and_print():
+    statistics = {"numpy", "scipy", "sklearn", "numba", "pandas"}
+    for path in (Path(tw.__file__).parent / "cli").glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            where = f"{path.name}:{getattr(node, 'lineno', 0)}"
+            match node:
+                case ast.Attribute(attr=name) | ast.alias(name=name):
+                    assert not name.startswith("_") or name.endswith("__"), where
+                    assert name.partition(".")[0] not in statistics, where
+                case ast.Name(id=name):
+                    assert name not in ("hasattr", "getattr", "vars"), where
+                case ast.ImportFrom(module=name):
+                    assert name.partition(".")[0] not in statistics, where
+                    assert not name.startswith("tailwise.stats"), where
 
 
 @pytest.mark.parametrize("method", ["auto", "hotelling", "neighbors", "mixture", "mcf"])
@@ -33,7 +100,7 @@ def test_labelled_methods_learn_from_the_reference(tailwise, plant, method):
 
 
 def test_a_table_is_screened_against_itself(tailwise, plant):
-    found = tailwise("detect plant.csv --labels fault --json").json
+    found = tailwise("detect plant.csv --labels fault --no-monitor --json").json
     assert found["against_labels"]["recall"] == 1
     assert found["n_alarms"] < 80
     assert max(found["blamed"], key=found["blamed"].get) == "flow"
@@ -99,24 +166,52 @@ def test_an_empty_row_is_not_called_normal(tailwise, plant):
     assert np.flatnonzero(pd.read_csv("s.csv").alarm.isna()).tolist() == [650]
 
 
-@pytest.mark.parametrize("how", ["--reference normal.csv", "--reference-rows 600 --no-monitor", ""])
-def test_a_table_beyond_memory_gives_the_same_result(tailwise, plant, monkeypatch, how):
-    line = f"detect plant.csv {how} --ignore fault --json"
-    whole, chunks = tailwise(line).json, inputs.TableFile.chunks
-    monkeypatch.setattr(inputs, "IN_MEMORY_BYTES", 20_000)
+@pytest.fixture
+def little_memory(monkeypatch):
+    def shrink():
+        chunks = source.TableFile.chunks
 
-    def small_chunks(file):
-        return (chunk[at : at + 47] for chunk in chunks(file) for at in range(0, len(chunk), 47))
+        def small_chunks(file):
+            return (rows[at : at + 47] for rows in chunks(file) for at in range(0, len(rows), 47))
 
-    monkeypatch.setattr(inputs.TableFile, "chunks", small_chunks)
-    monkeypatch.setattr(judging, "_SCREENED_ROWS", 5000)
-    assert tailwise(line).json["verdict"] == whole["verdict"]
+        monkeypatch.setattr(source, "IN_MEMORY_BYTES", 20_000)
+        monkeypatch.setattr(source.TableFile, "chunks", small_chunks)
+        monkeypatch.setattr(judging, "_SCREENED_ROWS", 5000)
+
+    return shrink
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        "plant.csv --reference normal.csv",
+        "plant.csv --reference-rows 600 --no-monitor",
+        "plant.csv --no-monitor",
+        "fleet.csv --reference-rows 200 --by unit --given load shift",
+    ],
+)
+def test_a_table_beyond_memory_gives_the_same_result(tailwise, plant, fleet, little_memory, how):
+    whole = tailwise(f"detect {how} --ignore fault --json --out whole.csv").json
+    little_memory()
+    pieces = tailwise(f"detect {how} --ignore fault --json --out pieces.csv").json
+    assert pieces["verdict"] == whole["verdict"]
+    pd.testing.assert_frame_equal(pd.read_csv("pieces.csv"), pd.read_csv("whole.csv"))
+    pd.testing.assert_frame_equal(*(pd.DataFrame(run.get("events")) for run in (pieces, whole)))
+
+
+def test_a_series_beyond_memory_is_screened_but_not_sorted(tailwise, plant, little_memory):
+    plant[::-1].to_csv("backwards.csv")
+    little_memory()
+    assert tailwise("detect plant.csv --labels fault --json").json["against_labels"]["auc"] > 0.95
+    line = "detect backwards.csv --reference normal.csv --ignore fault"
+    assert "too large to sort" in tailwise(line).err
 
 
 def test_names_stay_text(tailwise, plant):
     names = {"flow": "=1+1", "heat": "<script>alert(1)</script>", "load": r"$\frac{$"}
     plant.rename(columns=names).rename_axis("@time").to_csv("odd.csv")
-    assert tailwise("detect odd.csv --ignore fault --out s.csv --report r.html").status == 0
+    line = "detect odd.csv --ignore fault --alpha 0.1 --no-monitor --out s.csv --report r.html"
+    assert tailwise(line).status == 0
     page, scores = Path("r.html").read_text(encoding="utf-8"), pd.read_csv("s.csv")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
@@ -132,12 +227,14 @@ BAD_INPUT = {
     "new.csv --reference normal.csv --report ./normal.csv": "would overwrite",
     "new.csv --out kept.csv --report kept.csv": "would overwrite",
     "new.csv --out no/such/folder.csv": "does not exist",
-    "new.csv --alpha 2": "--alpha",
+    "new.csv --alpha 2": "alpha must be",
     "new.csv --method magic": "magic",
     "new.csv --model normal.csv": "not a tailwise model",
     "new.csv --reference-rows 300 --out kept.csv": "leaves none",
     "new.csv --reference plant.csv --out kept.csv": "'fault'",
     "new.csv --labels nothing": "'nothing'",
+    "new.csv --reference normal.csv --given nothing": "'nothing'",
+    "new.csv --reference normal.csv --given load --no-monitor": "need a monitor",
 }
 
 
@@ -168,7 +265,16 @@ def test_trouble_in_the_data_reaches_the_verdict(tailwise, plant):
     plant.iloc[[5, 9], 0], plant.iloc[800:, 2] = -60, np.nan
     plant.to_csv("odd.csv")
     verdict = tailwise("detect odd.csv --reference-rows 600 --ignore fault --json").json["verdict"]
-    assert "2 wild values of heat" in verdict
-    assert "load is missing in 100 rows" in verdict
-    plant.replace(-60, -999).to_csv("odd.csv")
-    assert "--fill=-999" in tailwise("detect odd.csv --reference-rows 600").err
+    assert "set aside 2 cells of column 'heat'" in verdict
+    assert "load gave no readings" in verdict
+    line = "detect odd.csv --reference-rows 600 --ignore fault --no-monitor"
+    assert "load is missing in 100 rows" in tailwise(line).out
+
+
+def test_chance_events_are_folded_into_one_line(tailwise, plant):
+    line = "detect new.csv --reference normal.csv --alpha 0.1"
+    events, text = tailwise(line, "--json").json["events"], tailwise(line).out
+    starts = [event["start"] for event in sorted(events, key=lambda event: -event["severity"])]
+    assert starts[0] in text
+    assert starts[-1] not in text
+    assert "no more severe than chance would give" in text

@@ -14,8 +14,11 @@ def run(
     /,
     *,
     out: Path,
+    model: Path | None = None,
     method: Method = "auto",
-    alpha: float = 0.01,
+    alpha: float | None = None,
+    given: list[str] | None = None,
+    by: str | None = None,
     labels: str | None = None,
     monitor: Annotated[bool | None, Parameter(negative="--no-monitor")] = None,
     reading: Reading = DEFAULT_READING,
@@ -29,38 +32,36 @@ def run(
         A table of normal rows.
     out
         The model file to write.
+    model
+        A saved model, to which REFERENCE is added as normal. The file is left as it is.
     method
         The two odds methods learn from --labels.
     alpha
-        The chance that a normal row raises an alarm.
+        The chance that a normal row raises an alarm. By default 0.01, or the model's.
+    given
+        Columns that explain the others and are not judged, such as load or weather.
+    by
+        The column that tells machines or groups apart.
     labels
         A column that marks abnormal rows. Other methods leave those rows out.
     monitor
         Treat rows as a series in time, with events. By default, if the table has times.
     """
-    check_outputs([out, output.report], [reference])
-    from tailwise.cli import learning
-    from tailwise.cli.inputs import Input
+    check_outputs([out, output.report], [reference, model])
+    from tailwise.analysis.fit import fit
     from tailwise.io.models import save
-    from tailwise.report.findings import Findings
 
-    source = Input(reference, reading, labels)
-    if labels and not source.has_labels:
-        raise ValueError(f"--labels: there is no column {labels!r} in {source.file.name}.")
-    model = learning.learn(
-        source, None, method, alpha, source.has_times if monitor is None else monitor
+    fitted, findings = fit(
+        reference,
+        model=model,
+        method=method,
+        alpha=alpha,
+        given=given,
+        by=by,
+        monitor=monitor,
+        labels=labels,
+        reading=reading.table_options(),
     )
-    save(model, out)
-    findings = Findings(
-        title=f"A model of {source.file.name}",
-        verdict=[
-            f"Saved a model of normal rows to {out}.",
-            *source.cautions,
-            *learning.describe(model, []),
-        ],
-        facts={"columns": source.file.columns, "threshold": model.threshold_},
-        audit=getattr(model, "audit_", None),
-        notes=source.notes,
-        settings={"model": repr(model), "alpha": getattr(model, "alpha", None)},
-    )
+    save(fitted, out)
+    findings.verdict.insert(0, f"Saved a model of normal rows to {out}.")
     emit(findings, output)

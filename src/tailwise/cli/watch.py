@@ -3,15 +3,12 @@
 import contextlib
 import signal
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tailwise.cli.options import DEFAULT_READING, Reading
 from tailwise.cli.output import check_outputs
-
-_SECONDS_BETWEEN_SAVES = 10
 
 
 def run(
@@ -33,23 +30,24 @@ def run(
         The chance that a normal row raises an alarm. By default the model's.
     """
     check_outputs([state], [model])
-    from tailwise.cli.watcher import Watcher
-    from tailwise.io.stream import read_rows
+    from tailwise.analysis.watch import COMPLAINTS, Message, Watcher
+    from tailwise.report.findings import to_json
 
-    watcher = Watcher(model, state, alpha)
-    rows = read_rows(sys.stdin.buffer, watcher.names, reading.table_options())
-    due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+    def say(messages: list[Message]) -> None:
+        for message in messages:
+            stream = sys.stderr if message["type"] in COMPLAINTS else sys.stdout
+            print(to_json(message), file=stream, flush=True)
+
+    watcher = Watcher(model, state, alpha, reading.table_options())
     with _stopping_between_rows() as busy, contextlib.suppress(KeyboardInterrupt):
         try:
-            for row in rows:
+            for row in watcher.read(sys.stdin.buffer):
                 with busy():
-                    watcher.take(row)
-                    if time.monotonic() > due:
-                        watcher.save()
-                        due = time.monotonic() + _SECONDS_BETWEEN_SAVES
+                    say(watcher.take(row))
+                    watcher.save_if_due()
         finally:
             with busy():
-                watcher.finish()
+                say(watcher.finish())
 
 
 @contextlib.contextmanager

@@ -18,11 +18,12 @@ from tailwise.io.times import is_time_name
 
 
 class Row(NamedTuple):
-    """A line of data: its time as written, if any, and its values in the order asked for."""
+    """A line of data: its time as written, if any, and its cells in the order asked for."""
 
     line_number: int
     time: str | None
     values: Array
+    texts: tuple[str | None, ...] = ()
 
 
 class Malformed(NamedTuple):
@@ -33,36 +34,40 @@ class Malformed(NamedTuple):
 
 
 def read_rows(
-    stream: Any, names: Sequence[str], options: TableOptions | None = None
+    stream: Any, names: Sequence[Any], options: TableOptions | None = None, text: Sequence[Any] = ()
 ) -> Iterator[Row | Malformed]:
     r"""Read the columns `names` from a binary stream, never waiting beyond the current line.
 
     A header is optional and may be repeated. Without one, the numbers on a line are taken in order.
+    Those of `names` that are also in `text` are kept as written, apart from the values.
 
     Examples
     --------
     >>> for row in read_rows(io.BytesIO(b"b;a\n1,5;2\n3\n"), ["a", "b"]):
     ...     print(row)
-    Row(line_number=2, time=None, values=array([2. , 1.5]))
+    Row(line_number=2, time=None, values=array([2. , 1.5]), texts=())
     Malformed(line_number=3, reason='Expected 2 cells and found 1.')
     """
     options = options or TableOptions()
-    parser = _Parser([str(name) for name in names], options)
+    parser = _Parser([str(name) for name in names], [name in text for name in names], options)
     buffered = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
     first_line = b"".join(buffered.peek(1).partition(b"\n")[:2])
-    text = io.TextIOWrapper(buffered, find_encoding(first_line) or "utf_8", errors="replace")
+    lines = io.TextIOWrapper(buffered, find_encoding(first_line) or "utf_8", errors="replace")
     try:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(lines, 1):
             try:
                 if number > options.skip_rows and (row := parser.parse(line.rstrip("\n"))):
                     yield Row(number, *row)
             except (ValueError, csv.Error) as error:
                 yield Malformed(number, str(error))
     finally:
-        if not text.closed:  # the stream stays the caller's to close
-            text.detach()
+        if not lines.closed:  # the stream stays the caller's to close
+            lines.detach()
             if buffered is not stream:
                 buffered.detach()
+
+
+_Cells = tuple[str | None, Array, tuple[str | None, ...]]  # a row, less its line number
 
 
 class _Layout(NamedTuple):
@@ -75,15 +80,17 @@ class _Layout(NamedTuple):
 class _Parser:
     """Learns the layout from the header or the first good line, and then holds lines to it."""
 
-    def __init__(self, names: list[str], options: TableOptions) -> None:
+    def __init__(self, names: list[str], is_text: list[bool], options: TableOptions) -> None:
         self._names, self._options = names, options
+        self._text = [place for place, flag in enumerate(is_text) if flag]
+        self._numeric = [place for place, flag in enumerate(is_text) if not flag]
         self._layout: _Layout | None = None
         self._header: list[str] | None = None
         self._mark = options.decimal
         self._fresh = True  # no row has been read under this layout
 
-    def parse(self, line: str) -> tuple[str | None, Array] | None:
-        """The line's time and values, or None if it is a header, a comment or empty."""
+    def parse(self, line: str) -> _Cells | None:
+        """The line's time, values and texts, or None if it is a header, a comment or empty."""
         if self._layout and not self._fresh:
             try:
                 return self._row(self._layout, line)
@@ -102,11 +109,11 @@ class _Parser:
         self._layout, self._fresh = layout, False
         return row
 
-    def _row(self, layout: _Layout, line: str) -> tuple[str | None, Array] | None:
+    def _row(self, layout: _Layout, line: str) -> _Cells | None:
         cells = layout.dialect.split(line)
         if len(cells) != layout.width and (len(cells) < layout.width or any(cells[layout.width :])):
             raise ValueError(f"Expected {layout.width} cells and found {len(cells)}.")
-        chosen = [cells[position] for position in layout.positions]
+        chosen = [cells[layout.positions[place]] for place in self._numeric]
         try:
             values = list(map(float, chosen))
             plain = self._mark != "," and math.isfinite(sum(values)) and line[0] != "#"
@@ -121,12 +128,13 @@ class _Parser:
         row = np.array(values)
         if self._options.fill_values:
             row[is_fill(row, self._options.fill_values)] = np.nan
-        return " ".join([cells[position].strip() for position in layout.time]) or None, row
+        texts = tuple(cells[layout.positions[place]].strip() or None for place in self._text)
+        return " ".join([cells[position].strip() for position in layout.time]) or None, row, texts
 
     def _numbers(self, cells: list[str]) -> list[float]:
         mark, values = self._mark or decimal_mark(cells), []
-        for name, cell in zip(self._names, cells, strict=True):
-            absent = cell.lower() in self._options.missing_words
+        for place, cell in zip(self._numeric, cells, strict=True):
+            name, absent = self._names[place], cell.lower() in self._options.missing_words
             value = math.nan if absent else to_number(cell, mark)
             if value is None:
                 raise ValueError(not_a_number(cell, name))
@@ -179,8 +187,7 @@ class _Parser:
         positions = [
             j
             for j, cell in enumerate(cells)
-            if (is_number(cell) or cell.lower() in options.missing_words)
-            and str(j + 1) not in aside
+            if self._may_be_asked(cell) and str(j + 1) not in aside
         ]
         if len(cells) == len(names):
             positions = list(range(len(names)))
@@ -192,6 +199,12 @@ class _Parser:
                 "Send a header line first, or leave columns out by number with --ignore."
             )
         return _Layout(dialect, len(cells), positions, [])
+
+    def _may_be_asked(self, cell: str) -> bool:
+        """Whether a cell under no header may belong to one of the columns asked for."""
+        if self._text:
+            return not (DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
+        return is_number(cell) or cell.lower() in self._options.missing_words
 
     def _time_positions(self, layout: _Layout, line: str) -> list[int]:
         cells = [cell.strip() for cell in layout.dialect.split(line)][: layout.width]

@@ -16,7 +16,18 @@ _NAMED_EVENTS = 5
 
 
 def control_chart(scan: Any, ax: Any = None) -> Axes:
-    """Draw the scores of a `Scan` against its limit, with the longest events and their columns.
+    """Draw the scores of a `Detection` against its limit, and mark the most severe events.
+
+    Parameters
+    ----------
+    scan : Detection
+        From `detect`, a `Monitor` or a `Cusum`.
+    ax : Axes or Figure, optional
+        Where to draw.
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------
@@ -26,13 +37,12 @@ def control_chart(scan: Any, ax: Any = None) -> Axes:
     >>> ax.get_ylabel()
     'Score'
     """
-    return scores(pd.Series(scan.score, scan.index), scan.threshold, scan.events, ax)
-
-
-def scores(series: pd.Series, limit: float, events: pd.DataFrame | None, ax: Any = None) -> Axes:
-    """Draw any scores against a limit. `events` are placed by `first_row` and `last_row`."""
+    order = slice(None) if scan.order is None else scan.order
+    index, values, limit = scan.index[order], scan.score[order], scan.threshold
     ax = style.make_axes(ax, (8, 3))
-    places, values = style.time_axis(ax, series.index), series.to_numpy(float)
+    places = style.time_axis(
+        ax, index if index.is_monotonic_increasing else pd.RangeIndex(len(index))
+    )
     shown = _extremes(values)
     alarms = shown[values[shown] > limit]
     ax.plot(places[shown], values[shown], color=style.GREY, linewidth=0.6)
@@ -49,8 +59,8 @@ def scores(series: pd.Series, limit: float, events: pd.DataFrame | None, ax: Any
     if np.nanmax(values, initial=limit) > 10 * abs(limit) > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(abs(limit))))
     ax.set_ylim(bottom=min(np.nanmin(values, initial=limit), 0))
-    if events is not None and len(events):
-        _mark_events(ax, places, events)
+    if len(scan.events):
+        _mark_events(ax, places, scan.events)
     ax.set_ylabel("Score")
     ax.margins(x=0)
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
@@ -113,9 +123,9 @@ def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
 
 
 def _mark_events(ax: Axes, places: Array, events: pd.DataFrame) -> None:
-    """Shade the longest events, and name their columns where there is room."""
+    """Shade the most severe events, and name their columns where there is room."""
     taken: list[int] = []
-    for event in events[events["alarms"] > 2].nlargest(_NAMED_EVENTS, "alarms").itertuples():
+    for event in events[events["alarms"] > 2].nlargest(_NAMED_EVENTS, "severity").itertuples():
         first, last = np.clip([event.first_row, event.last_row], 0, len(places) - 1)
         ax.axvspan(places[first], places[last], color=style.RED, alpha=0.12, linewidth=0)
         middle = (first + last) // 2

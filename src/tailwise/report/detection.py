@@ -23,6 +23,12 @@ EVENT_COLUMNS = [
 ]
 
 
+def event_keys(events: pd.DataFrame) -> list[tuple[Any, ...]]:
+    """What identifies each event from one listing to the next."""
+    fields = (events[name].tolist() for name in ("first_row", "group", "kind", "alarms"))
+    return [(row, group, None if n else kind) for row, group, kind, n in zip(*fields, strict=True)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Context:
     """What `detect` knows of the rows besides their scores. Arrays are in the caller's order."""
@@ -160,8 +166,8 @@ class Detection:
         Returns
         -------
         DataFrame
-            The row's label, any `by` column, `score`, `p_value`, `alarm`, `blame`, `value` and
-            `expected`. A row that could not be judged has no value for `alarm`.
+            The row's label, `score`, `p_value`, `alarm`, `blame`, `value`, `expected` and any `by`
+            column. A row that could not be judged has no value for `alarm`.
         """
         from tailwise.report.rows import every_row
 

@@ -4,10 +4,23 @@ from typing import Any
 
 from tailwise.report.findings import counted
 
+_MOST_TOLD = 3
+
 
 def false_alarm_rate(model: Any) -> float | None:
     """The chance of an alarm on a normal row; None for a method that learns from labels."""
     return getattr(model, "false_alarm_rate_", getattr(model, "alpha", None))
+
+
+def set_aside(model: Any) -> list[str]:
+    """The cells that the fit did not learn from, most first."""
+    found = sorted(getattr(model, "set_aside_", ()), key=lambda cells: -cells.n_cells)
+    sentences = [cells.describe() for cells in found[:_MOST_TOLD]]
+    if rest := sum(cells.n_cells for cells in found[_MOST_TOLD:]):
+        sentences.append(f"Set aside {counted(rest, 'other cell')} too.")
+    if sentences:
+        sentences[0] = f"In learning what is normal, {sentences[0][0].lower()}{sentences[0][1:]}"
+    return sentences
 
 
 def model_notes(model: Any) -> list[str]:

@@ -26,7 +26,7 @@ def every_row(found: Detection) -> pd.DataFrame:
         "expected": readings[:, 1],
     }
     if found.groups is not None:
-        results = {"group" if found.model.by in results else found.model.by: found.groups} | results
+        results["group" if found.model.by in results else found.model.by] = found.groups
     name = "time" if found.index.name in results else found.index.name or "row"
     return pd.DataFrame({name: found.index.to_flat_index().array, **results}, copy=False)
 

@@ -12,7 +12,7 @@ from tailwise.data.blocks import Array
 from tailwise.report import events, rows
 from tailwise.report.detection import Detection
 from tailwise.report.findings import Findings, Picture, counted, word
-from tailwise.report.model import false_alarm_rate, model_notes
+from tailwise.report.model import false_alarm_rate, model_notes, set_aside
 
 _MOST_BLAMED = 15
 
@@ -45,15 +45,12 @@ def describe(found: Detection) -> Findings:
         _add_events(findings, found, rate)
     else:
         _add_alarms(findings, found, list(blamed))
-    for column, count in Counter(context.missing).most_common(3):
-        findings.verdict.append(
-            f"{column} is missing in {counted(count, 'row')}, and is not watched there."
-        )
+    findings.verdict += _missing_sentences(found)
     if n_unjudged:
         findings.verdict.append(f"{counted(n_unjudged, 'row')} could not be judged.")
     if context.truth is not None:
         _add_marks(findings, found, context.truth)
-    findings.verdict += context.cautions
+    findings.verdict += [*set_aside(found.model), *context.cautions]
     return findings
 
 
@@ -80,6 +77,16 @@ def _count_sentence(found: Detection, n_alarms: int, n_judged: int, rate: float 
         least = np.nanmin(found.p_value)
         return f"{count}, {n_gross:,} of them far beyond chance (p = {least:.1g} at worst)."
     return f"{count}. Chance alone gives about {about} at alpha = {rate:g}."
+
+
+def _missing_sentences(found: Detection) -> list[str]:
+    """The columns with most gaps, unless an event tells of them."""
+    told = set(found.events["overall"][found.events["kind"] == "missing"].explode())
+    return [
+        f"{column} is missing in {counted(count, 'row')}, and is not watched there."
+        for column, count in Counter(found.context.missing).most_common(3)
+        if column not in told
+    ]
 
 
 def _add_alarms(findings: Findings, found: Detection, blamed: list[Any]) -> None:

@@ -1,0 +1,223 @@
+"""Finding the abnormal rows of a table: what ``tailwise detect`` does."""
+
+import importlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tailwise.analysis import judging, learning
+from tailwise.analysis.cluster import connect
+from tailwise.analysis.source import Roles, Source, as_rows, group_places, is_path, require_named
+from tailwise.data.calendar import is_dated, seconds
+from tailwise.data.checks import check_between, check_count
+from tailwise.io.options import TableOptions
+from tailwise.report.detection import Detection
+
+_SHORTEST_SERIES = 50  # fewer rows are too few to learn a series' course from, faults and all
+_STEP_TOLERANCE = 0.25  # months, and a logger's jitter, stay this close to the usual step
+_EVEN_SHARE = 2 / 3  # of steps: about 0.78 for working days, and 0.17 for random arrivals
+_LARGE_SHARE = 0.1  # of rows: so many alarms may well be another normal state
+
+
+def detect(
+    data: Any,
+    reference: Any = None,
+    *,
+    model: Any = None,
+    method: str = "auto",
+    alpha: float | None = None,
+    fdr: float | None = None,
+    given: Any = (),
+    by: Any = None,
+    ignore: Any = (),
+    monitor: bool | None = None,
+    reference_rows: int | None = None,
+    labels: Any = None,
+    reading: TableOptions | None = None,
+    scheduler: str | None = None,
+) -> Detection:
+    """Find the abnormal rows of a table, and the columns to blame.
+
+    Without `reference`, `reference_rows` or `model`, the table is screened against itself.
+
+    Parameters
+    ----------
+    data : array, frame, DataArray, Dask collection or path
+        The rows to judge. A file too large for memory is read in pieces.
+    reference : array, frame, DataArray, Dask collection or path, optional
+        Normal rows.
+    model : detector, chart or path, optional
+        A fitted model, which is left as it is.
+    method : str, default "auto"
+        Or "hotelling", "neighbors", "mixture", "directional" or "mcf". "neighbor-odds" and
+        "bayes-odds" learn from the reference's `labels`.
+    alpha : float, optional
+        The chance that a normal row raises an alarm. By default 0.01, or the model's.
+    fdr : float, optional
+        Raise alarms so that at most this share of them is false, in place of `alpha`.
+    given : list, optional
+        Columns that explain the others and are not judged, such as load or weather.
+    by : optional
+        The column that tells machines or groups apart.
+    ignore : list, optional
+        Columns to leave out. An array's columns are named by position.
+    monitor : bool, optional
+        Take the rows as a series in time, with events. By default, if both tables have times or
+        `given` or `by` is set; with no reference, if the rows are dated and evenly spaced.
+    reference_rows : int, optional
+        Take the earliest so many rows of `data`, or of each of its groups, as normal.
+    labels : optional
+        A column that marks abnormal rows. They are not learned from, and the run is scored.
+    reading : tailwise.io.tables.TableOptions, optional
+        How to read files.
+    scheduler : str, optional
+        The address of a Dask cluster on which to score the rows, unless they are monitored.
+
+    Returns
+    -------
+    Detection
+        One entry for each row of `data`, in its order.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, tailwise as tw
+    >>> load, noise = np.random.default_rng(0).normal(size=(2, 600))
+    >>> rows = pd.DataFrame({"load": load, "heat": 50 + load + noise / 9, "flow": load - noise / 9})
+    >>> rows["flow"] += np.random.default_rng(1).normal(size=600) / 9
+    >>> rows.loc[550, "heat"] = 60
+    >>> found = tw.detect(rows[500:], rows[:500])
+    >>> found.alarms[["blame", "value"]].head(1)
+        blame  value
+    550  heat   60.0
+    """
+    roles = Roles.of(given, by, labels, ignore)
+    learning.check_settings(model, method, alpha, monitor, roles)
+    n_sources = sum(source is not None for source in (reference, reference_rows, model))
+    _check_choices(n_sources, reference_rows, method, alpha, fdr, monitor or bool(roles.context))
+    if reading is not None and not (is_path(data) or is_path(reference)):
+        raise ValueError("reading applies to files. For other data, leave it out.")
+    level = alpha or fdr  # no discovery has a p-value above the false-discovery rate
+    if model is not None:
+        model = learning.own_model(model, level)
+        roles = learning.roles_of(model, roles)
+        if fdr and learning.is_chart(model):
+            raise ValueError("fdr needs a model that judges each row on its own, not a monitor.")
+    source, normal = _read(data, reference, model, roles, reading)
+    require_named(source, normal)
+    if model is None:
+        if monitor is None:
+            monitor = not fdr and _suits_a_monitor(source, normal if n_sources else None)
+        model = learning.new_model(method, level, monitor, source.roles)
+        if n_sources:
+            learning.learn(model, normal, reference_rows)
+    unused = learning.match_columns(model, source) if n_sources else []
+    found = _judge(model, source, n_sources > 0, reference_rows or 0, scheduler)
+    found = _control_discoveries(found, fdr) if fdr else found
+    notes = [*source.notes, *(() if normal is source else normal.notes), *unused]
+    cautions: list[str] = []
+    if not n_sources:
+        (cautions if found.alarm.mean() > _LARGE_SHARE else notes).append(
+            "With no reference, the largest group of rows is taken for normal. "
+            "If there are other normal states, give a reference that holds them all."
+        )
+    return replace(found, context=replace(found.context, fdr=fdr, notes=notes, cautions=cautions))
+
+
+def _check_choices(
+    n_sources: int,
+    reference_rows: int | None,
+    method: str,
+    alpha: float | None,
+    fdr: float | None,
+    monitor: bool,
+) -> None:
+    if n_sources > 1:
+        raise ValueError("Give only one of a reference, a number of reference rows and a model.")
+    if reference_rows is not None:
+        check_count("The number of reference rows", reference_rows)
+    if learning.needs_labels(method) and (fdr or not n_sources):
+        raise ValueError("The odds methods need a reference with labels, and take no fdr.")
+    if fdr is not None:
+        check_between("fdr", fdr, 0, 1)
+        if alpha or monitor:
+            raise ValueError(
+                "fdr judges each row on its own. Leave out alpha, monitor, given and by."
+            )
+
+
+def _read(
+    data: Any, reference: Any, model: Any, roles: Roles, reading: TableOptions | None
+) -> tuple[Source, Source]:
+    """The data, and the table that holds its reference rows."""
+    # Arrow parses without the GIL, so a large file is read by the time scikit-learn has loaded.
+    with ThreadPoolExecutor(1) as pool:
+        if is_path(data):
+            pool.submit(importlib.import_module, "sklearn.base")
+        if reference is None:
+            names = [] if model is None else model._layout.columns().tolist()
+            return (source := Source(as_rows(data, names), "the data", roles, reading)), source
+        normal = Source(reference, "the reference", roles, reading)
+        source = Source(as_rows(data, normal.columns), "the data", roles, reading)
+    normal.name_by_position(source.columns)
+    nameless = is_path(reference) and all(name.isdecimal() for name in normal.columns)
+    if nameless and normal.n_rows == len(source.columns) < len(normal.columns):
+        on_its_side = replace(reading or TableOptions(), transpose=True)
+        normal = Source(reference, normal.name, roles, on_its_side)
+    return source, normal
+
+
+def _suits_a_monitor(source: Source, reference: Source | None) -> bool:
+    if reference is not None:
+        return bool(source.roles.context) or (source.has_times and reference.has_times)
+    if _is_series(source):
+        return True
+    if source.roles.context:
+        raise ValueError(
+            "given and by need a monitor, and these rows are not an evenly spaced series of dates. "
+            "Give a reference, or turn the monitor on if the rows are in time order."
+        )
+    return False
+
+
+def _is_series(source: Source) -> bool:
+    """Whether rows are dated and mostly evenly spaced, as transactions are not."""
+    rows = source.table or next(source.pieces())
+    if not is_dated(rows.index) or len(rows.index) < _SHORTEST_SERIES:
+        return False
+    times = seconds(rows.index)
+    members = [slice(None)] if rows.groups is None else group_places(rows.groups).values()
+    steps = np.concatenate([np.diff(np.sort(times[places])) for places in members])
+    if not len(steps := steps[~np.isnan(steps)]):
+        return False
+    usual = np.median(steps)
+    return bool(np.mean(np.abs(steps - usual) < _STEP_TOLERANCE * usual) > _EVEN_SHARE)
+
+
+def _judge(
+    model: Any, source: Source, is_fitted: bool, n_reference: int, scheduler: str | None
+) -> Detection:
+    if learning.is_chart(model):
+        if is_fitted:
+            return judging.judge_series(model, source, n_reference)
+        return judging.screen_series(model, source)
+    with connect(scheduler) as client:
+        if is_fitted:
+            return judging.judge_each_row(model, source, n_reference, client)
+        return judging.screen_each_row(model, source, client)
+
+
+def _control_discoveries(found: Detection, rate: float) -> Detection:
+    """Keep the alarms that pass Benjamini and Hochberg's rule."""
+    from scipy.stats import false_discovery_control  # slow to import
+
+    judged, alarm = ~np.isnan(found.p_value), found.alarm.copy()
+    alarm[judged] &= false_discovery_control(found.p_value[judged]) <= rate
+    return replace(
+        found,
+        alarm=alarm,
+        blame=np.where(alarm, found.blame, -1),
+        readings=found.readings[alarm[found.alarm]],
+        threshold=float(np.max(found.score[judged & ~alarm], initial=0)),
+    )
