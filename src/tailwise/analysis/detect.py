@@ -9,7 +9,8 @@ import numpy as np
 
 from tailwise.analysis import judging, learning
 from tailwise.analysis.cluster import connect
-from tailwise.analysis.source import Roles, Source, as_rows, group_places, is_path, require_named
+from tailwise.analysis.loading import is_path
+from tailwise.analysis.source import Roles, Source, as_rows, group_places, require_named
 from tailwise.data.calendar import is_dated, seconds
 from tailwise.data.checks import check_between, check_count
 from tailwise.io.options import TableOptions

@@ -15,7 +15,6 @@ from tailwise.analysis.labels import abnormal
 from tailwise.analysis.scoring import Part, Screened, expect_rows, judge_rows, judged_columns
 from tailwise.analysis.source import Source, group_places
 from tailwise.data.blocks import Array
-from tailwise.data.calendar import is_dated
 from tailwise.data.gaps import all_finite
 from tailwise.data.order import time_order
 from tailwise.report.detection import Context, Detection, event_keys
@@ -82,10 +81,7 @@ def screen_series(monitor: Any, source: Source) -> Detection:
 
 def _is_in_order(found: Detection) -> bool:
     members = [slice(None)] if found.groups is None else group_places(found.groups).values()
-    return all(
-        times.is_monotonic_increasing or (is_dated(times) and time_order(times) is None)
-        for times in (found.index[places] for places in members)
-    )
+    return all(time_order(found.index[places], numbers=True) is None for places in members)
 
 
 class _Pass:

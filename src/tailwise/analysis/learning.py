@@ -7,7 +7,8 @@ import numpy as np
 
 import tailwise as tw
 from tailwise.analysis.labels import abnormal
-from tailwise.analysis.source import Roles, Source, is_path
+from tailwise.analysis.loading import is_path, require_columns
+from tailwise.analysis.source import Roles, Source
 from tailwise.data.checks import check_between, check_choice
 from tailwise.data.layout import Table
 
@@ -109,15 +110,7 @@ def roles_of(model: Any, roles: Roles) -> Roles:
 def match_columns(model: Any, source: Source) -> list[str]:
     """Require the model's columns in `source`, and give a note on any others that it has."""
     source.name_by_position(model._layout.columns().tolist())
-    wanted = model._layout.names or source.columns
-    if absent := _lacking(wanted, source.columns):
-        why = [note for note in source.notes if any(repr(column) in note for column in absent)]
-        lack = f"There are no numbers under {absent[:8]} in {source.name}, as the reference has."
-        raise ValueError(" ".join([lack, *why, "Mend that, or ignore those columns."]))
-    unused = _lacking(source.columns, wanted)
+    wanted = model._layout.names or []
+    require_columns(source.name, source.columns, source.notes, wanted)
+    unused = [name for name in source.columns if wanted and name not in wanted]
     return [f"Not judged, since the reference lacks them: {unused}."] if unused else []
-
-
-def _lacking(names: list[Any], others: list[Any]) -> list[Any]:
-    present = set(others)
-    return [name for name in names if name not in present]

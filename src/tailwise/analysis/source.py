@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from tailwise.analysis.loading import is_path, read_notes
 from tailwise.data.blocks import Array, is_lazy
 from tailwise.data.calendar import is_dated
 from tailwise.data.containers import as_frame, is_field
 from tailwise.data.layout import Table, flatten
+from tailwise.data.order import time_order
 from tailwise.data.row import as_row
 from tailwise.io.options import TableOptions
 from tailwise.io.roles import listed, match_column
@@ -46,11 +48,6 @@ class Roles(NamedTuple):
     def context(self) -> tuple[Any, ...]:
         """The columns that a monitor takes besides those it judges."""
         return self.given if self.by is None else (*self.given, self.by)
-
-
-def is_path(data: Any) -> bool:
-    """Whether `data` names a file."""
-    return isinstance(data, str | os.PathLike)
 
 
 def as_rows(data: Any, names: list[Any]) -> Any:
@@ -100,9 +97,7 @@ class Source:
     @property
     def notes(self) -> list[str]:
         """What was read. For a large file, complete once it has been gone through."""
-        size = f"{counted(self.n_rows, 'row')} of {counted(len(self.columns), 'column')}"
-        read = [f"Read {size} from {self.name}.", *(self.file.notes if self.file else ())]
-        return [" ".join(read), *self._notes]
+        return [*(read_notes(self.file, self.n_rows) if self.file else ()), *self._notes]
 
     @property
     def is_held(self) -> bool:
@@ -118,12 +113,8 @@ class Source:
         """Put the rows in time order. A file too large to hold is taken as it comes."""
         if self.table is None or self.order is not None or not self.has_times:
             return
-        if is_dated(times := self.table.index):
-            self.table = self.table.in_time_order()
-        elif not times.is_monotonic_increasing:
-            order = times.argsort(kind="stable")
+        if (order := time_order(self.table.index, self.table.groups, numbers=True)) is not None:
             self.table = replace(self.table.take(order), order=order)
-        if self.order is not None:
             self._notes.append(f"Put the rows of {self.name} in time order.")
 
     def name_by_position(self, names: Sequence[Any]) -> None:

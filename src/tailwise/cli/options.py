@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    from tailwise.io.tables import TableFile, TableOptions
+    from tailwise.io.tables import TableOptions
 
 Source = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # "-" is standard input
 Method = Literal[
@@ -69,12 +69,6 @@ class Reading:
 
         return TableOptions(**asdict(self) | changes)
 
-    def open(self, path: Path, **changes: Any) -> "TableFile":
-        """A table, not yet read."""
-        from tailwise.io.tables import open_table
-
-        return open_table(str(path), self.table_options(**changes))
-
 
 @Parameter(name="*", group="Output")
 @dataclass(frozen=True, kw_only=True)
@@ -91,22 +85,6 @@ class Output:
 
     json: bool = False
     report: Path | None = None
-
-
-def read_notes(file: "TableFile", n_rows: int) -> list[str]:
-    """What was read from a table, set aside and skipped."""
-    from tailwise.report.findings import counted
-
-    size = f"{counted(n_rows, 'row')} of {counted(len(file.columns), 'column')}"
-    return [" ".join([f"Read {size} from {file.name}.", *file.notes])]
-
-
-def require_columns(name: str, columns: list[str], notes: list[str], wanted: list[Any]) -> None:
-    """The reader's notes may say why a column that is in the file is no measurement."""
-    if absent := [column for column in wanted if column not in columns]:
-        why = [note for note in notes if any(repr(column) in note for column in absent)]
-        lack = f"{name} has no numbers under {absent[:8]}, which the reference has."
-        raise ValueError(" ".join([lack, *why, "Mend that, or leave them out with --ignore."]))
 
 
 DEFAULT_READING, DEFAULT_OUTPUT = Reading(), Output()
