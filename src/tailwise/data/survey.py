@@ -1,13 +1,13 @@
 """A first look at each column of a field: its gaps, mean and range, and undeclared fill values."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.gaps import count_missing
-from tailwise.data.layout import Table, flatten
+from tailwise.data.layout import Table
 from tailwise.data.tiles import fold_tiles
 
 _SENTINEL = re.compile(r"-9|-?99+(\.9+)?|-?3276[678]|65535|-?[\d.]+e\+(1[5-9]|[23]\d)")
@@ -80,12 +80,3 @@ def _range_without(table: Table, value: float, in_use: Array) -> tuple[float, fl
 
     others = fold_tiles(summarise, table.values, 0, _merge)[in_use]
     return np.nanmin(others[:, 2]), np.nanmax(others[:, 3])
-
-
-def refuse_fill_values(frame: Any) -> None:
-    """For a table whose columns have their own units: refuse a value such as -999 in any one."""
-    for name, low, high in zip(frame, frame.min(), frame.max(), strict=True):
-        if any(
-            _SENTINEL.fullmatch(f"{value:.6g}") for value in (low, high) if not -99 < value < 999
-        ):
-            survey(flatten(frame[[name]]))
