@@ -13,6 +13,7 @@ import tailwise as tw
 from tailwise.analysis import judging, source
 from tailwise.analysis.expectation import expected_values
 from tailwise.report.events import reading
+from tests import simulate
 
 
 @pytest.fixture
@@ -127,6 +128,12 @@ def test_a_fleet_is_ranked(plant, rng):
     assert found.alarms.group.iloc[0] == "b"
     assert "flow of unit b " in found.verdict
     assert "the worst of 3: b" in found.verdict
+
+
+def test_normal_rows_seldom_lead_with_an_event(rng):
+    series = [simulate.ar1(rng, (3000, 2), 0.7) for _ in range(10)]
+    verdicts = [tw.detect(rows[1000:], rows[:1000], monitor=True).verdict for rows in series]
+    assert sum("with none beyond chance" in verdict for verdict in verdicts) >= 8
 
 
 @pytest.mark.parametrize("chart", [tw.Monitor, lambda: tw.Cusum(100)])

@@ -8,7 +8,7 @@ import pandas as pd
 from tailwise.report.detection import Detection
 from tailwise.report.findings import counted, word
 
-RUN_LENGTH = 3  # false alarms in a series come in runs of about this many
+_LONG_RUN = 20  # rows: checks on averages and windows raise false alarms in runs about so long
 BEYOND_CHANCE = 0.02  # the share of normal records in which something is called beyond chance
 _MOST_NAMED = 3
 
@@ -25,11 +25,12 @@ def split_by_severity(found: Detection, rate: float) -> tuple[pd.DataFrame, pd.D
 
     A false alarm's excess over the limit is about exponential with mean 1, so the sum over a run
     of geometric length is exponential too, which gives the largest that chance would bring.
+    A brief event may still be beyond chance by its peak, under Bonferroni's bound.
     """
     events = _most_severe_first(found.events[found.events["alarms"] > 0])
     n_rows = np.count_nonzero(~np.isnan(found.score))
-    n_false_events = max(rate * n_rows / RUN_LENGTH, 1)
-    beyond = events["severity"] > RUN_LENGTH * np.log(n_false_events / BEYOND_CHANCE)
+    n_long_runs = rate * n_rows / _LONG_RUN
+    beyond = events["severity"] > _LONG_RUN * np.log(max(n_long_runs / BEYOND_CHANCE, np.e))
     beyond |= events["p_value"] * n_rows < BEYOND_CHANCE
     return events[beyond], events[~beyond]
 

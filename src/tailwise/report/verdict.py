@@ -15,6 +15,7 @@ from tailwise.report.findings import Findings, Picture, counted, word
 from tailwise.report.model import false_alarm_rate, model_notes, set_aside
 
 _MOST_BLAMED = 15
+_MEAN_RUN = 3  # false alarms in a series come in runs of about this many rows
 
 
 def describe(found: Detection) -> Findings:
@@ -68,7 +69,7 @@ def _count_sentence(found: Detection, n_alarms: int, n_judged: int, rate: float 
         return f"{count}. Of those, about {fdr:.0%} at most are expected to be false."
     if not rate:
         return f"{count}."
-    expected, run = rate * n_judged, events.RUN_LENGTH if found.list_events else 1
+    expected, run = rate * n_judged, _MEAN_RUN if found.list_events else 1
     beyond = special.pdtrc(max(np.ceil(n_alarms / run) - 1, 0), 1.5 * expected / run) < 0.005
     about = f"{expected:,.0f}" if expected >= 10 else f"{expected:.2g}"
     if beyond and n_alarms:
@@ -102,7 +103,7 @@ def _add_events(findings: Findings, found: Detection, rate: float) -> None:
         findings.verdict.insert(0, events.sentence(severe.iloc[0], found))
     if count := len(severe) + len(blips):
         findings.verdict.append(
-            f"They form {counted(count, 'event')}, {len(severe) or 'none'} of them beyond chance."
+            f"They form {counted(count, 'event')}, with {len(severe) or 'none'} beyond chance."
         )
     if found.groups is not None:
         findings.verdict += [events.ranking_sentence(found)] if len(severe) else []
