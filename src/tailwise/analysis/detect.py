@@ -10,7 +10,8 @@ import numpy as np
 from tailwise.analysis import judging, learning
 from tailwise.analysis.cluster import connect
 from tailwise.analysis.loading import is_path
-from tailwise.analysis.source import Roles, Source, as_rows, group_places, require_named
+from tailwise.analysis.roles import Roles
+from tailwise.analysis.source import Source, as_rows, group_places, require_named
 from tailwise.data.calendar import is_dated, seconds
 from tailwise.data.checks import check_between, check_count
 from tailwise.io.options import TableOptions

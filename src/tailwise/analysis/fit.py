@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from tailwise.analysis import learning
-from tailwise.analysis.source import Roles, Source, require_named
+from tailwise.analysis.roles import Roles
+from tailwise.analysis.source import Source, require_named
 from tailwise.io.options import TableOptions
 from tailwise.report.findings import Findings, counted
 from tailwise.report.model import model_notes, set_aside

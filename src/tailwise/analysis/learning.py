@@ -8,7 +8,8 @@ import numpy as np
 import tailwise as tw
 from tailwise.analysis.labels import abnormal
 from tailwise.analysis.loading import is_path, require_columns
-from tailwise.analysis.source import Roles, Source
+from tailwise.analysis.roles import Roles
+from tailwise.analysis.source import Source
 from tailwise.data.checks import check_between, check_choice
 from tailwise.data.layout import Table
 

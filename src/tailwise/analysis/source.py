@@ -1,16 +1,16 @@
 """A file or container as rows that can be gone through many times, whole or in pieces."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
 from tailwise.analysis.loading import is_path, read_notes
+from tailwise.analysis.roles import Roles, as_spelled, open_with_roles
 from tailwise.data.blocks import Array, is_lazy
 from tailwise.data.calendar import is_dated
 from tailwise.data.containers import as_frame, is_field
@@ -18,36 +18,13 @@ from tailwise.data.layout import Table, flatten
 from tailwise.data.order import time_order
 from tailwise.data.row import as_row
 from tailwise.io.options import TableOptions
-from tailwise.io.roles import listed, match_column
-from tailwise.io.tables import TableFile, open_table
+from tailwise.io.roles import listed
+from tailwise.io.tables import TableFile
 from tailwise.io.times import is_time_name
 from tailwise.report.findings import counted
 
 IN_MEMORY_BYTES = 2**28
 _PIECE_CELLS = 2**22
-
-
-class Roles(NamedTuple):
-    """The columns that are not judged."""
-
-    given: tuple[Any, ...] = ()
-    by: Any = None
-    labels: Any = None
-    ignore: tuple[Any, ...] = ()
-
-    @classmethod
-    def of(cls, given: Any, by: Any, labels: Any, ignore: Any) -> "Roles":
-        """From a caller's arguments, where one name may stand for a list of one."""
-        given, ignore = (
-            (names,) if np.isscalar(names) else () if names is None else tuple(names)
-            for names in (given, ignore)
-        )
-        return cls(given, by, labels, ignore)
-
-    @property
-    def context(self) -> tuple[Any, ...]:
-        """The columns that a monitor takes besides those it judges."""
-        return self.given if self.by is None else (*self.given, self.by)
 
 
 def as_rows(data: Any, names: list[Any]) -> Any:
@@ -71,11 +48,11 @@ class Source:
         if issparse(data):
             raise ValueError(f"Make {name} dense, or use VonMisesFisher itself on sparse rows.")
         if is_path(data):
-            self.file = _open(data, roles, reading or TableOptions())
+            self.file = open_with_roles(data, roles, reading or TableOptions())
             self.name = self.file.name
             is_small = self.file.estimated_bytes <= IN_MEMORY_BYTES
             data = self.file.read() if is_small else next(self.file.chunks())
-            self.roles = _as_spelled(roles, data.columns.tolist())
+            self.roles = as_spelled(roles, data.columns.tolist())
         head = self._flatten(data)
         self.table = head if self.file is None or is_small else None
         self._layout, self.n_rows = head.layout, len(head.index)
@@ -234,29 +211,6 @@ def require_named(*sources: Source) -> None:
 def group_places(groups: Array) -> dict[Any, Array]:
     """The positions of each group's rows."""
     return pd.Series(groups).groupby(groups, sort=False).indices
-
-
-def _open(path: Any, roles: Roles, reading: TableOptions) -> TableFile:
-    """Only one of the data and its reference need have the labels."""
-    ignore = [*reading.ignore, *roles.ignore]
-    reading = replace(reading, ignore=ignore, keep=roles.context, categories=True)
-    try:
-        return open_table(os.fspath(path), replace(reading, labels=roles.labels))
-    except ValueError:
-        if roles.labels is None or os.fspath(path) == "-":
-            raise
-        return open_table(path, reading)
-
-
-def _as_spelled(roles: Roles, columns: list[str]) -> Roles:
-    """A file's columns may be named in another letter case, and several as "a,b"."""
-
-    def spelled(name: Any) -> Any:
-        return None if name is None else match_column(str(name), columns) or name
-
-    lists = ([name] if name in columns else str(name).split(",") for name in roles.given)
-    given = tuple(spelled(name) for names in lists for name in names)
-    return Roles(given, spelled(roles.by), spelled(roles.labels))
 
 
 def _as_whole(groups: Array | None) -> Array | None:
