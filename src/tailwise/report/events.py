@@ -14,7 +14,7 @@ _MOST_NAMED = 3
 
 _WITHOUT_ALARMS = {
     "missing": "{when}, {what} gave no readings, and was not watched.",
-    "gap": "There is a gap in the time stamps{of_group}, {span}.",
+    "gap": "There is a gap in the time stamps{of_group} before {start}.",
     "given": "{when}, {what} was far outside the reference, so those rows were not judged.",
     "rounding": "{when}, {what} was rounded more coarsely than in the reference.",
 }
@@ -55,15 +55,14 @@ def health_sentences(found: Detection) -> list[str]:
 def sentence(event: Any, found: Detection) -> str:
     """One event, in the data's units."""
     start, end = (_row(label) for label in (event.start, event.end))
-    span = f"at {start}" if start == end else f"from {start} to {end}"
-    when = span[0].upper() + span[1:]
+    when = f"At {start}" if start == end else f"From {start} to {end}"
     of_group = "" if found.groups is None else f" of {found.model.by} {word(event.group)}"
     what = (
         " and ".join(map(_column, event.overall[: 1 if event.alarms else _MOST_NAMED])) + of_group
     )
     if event.kind in _WITHOUT_ALARMS:
         return _WITHOUT_ALARMS[event.kind].format(
-            when=when, span=span, what=what, of_group=of_group
+            when=when, start=start, what=what, of_group=of_group
         )
     if event.kind == "frozen":
         return f"{when}, {what} was frozen at {word(event.value)}."
