@@ -1,104 +1,93 @@
-"""A look at the reference before it is trusted: drifting, stuck and duplicate sensors, and gaps."""
+"""A look at the reference before it is trusted: bad cells, gaps, stuck and duplicate sensors."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from tailwise.data.blocks import Array, spread_sample
 from tailwise.data.checks import require_rows
-from tailwise.data.gaps import count_missing
-from tailwise.data.layout import Table
+from tailwise.data.gaps import check_magnitudes, count_missing
+from tailwise.data.layout import Table, flatten
+from tailwise.data.limits import gather
+from tailwise.monitoring.stream import split_groups
+from tailwise.stats import cleaning
+from tailwise.stats.cleaning import BadCells
+from tailwise.stats.scale import medians
 
-_BLOCKS = 5
-_DRIFT_SHARE = 0.35  # of a sensor's variance, explained by the means of the blocks
-_WANDER_SHARE = 0.02  # the same, beyond three times what the sensor's noise would explain
+_LEAST_ROWS = 20
 _MOST_GAPS = 0.5
 
 
-class Audit(NamedTuple):
-    """One entry a column."""
+class Finding(NamedTuple):
+    """A row of a chart's `audit_`."""
 
-    gaps: Array
-    watched: Array
-    stuck: Array
-    drifting: Array
-    wander: Array  # the variance of a level that moves, but too little to be called drifting
-    twins: Array  # an earlier column that says the same, or -1
-
-    def table(self, names: pd.Index, n_rows: int, alarm_rate: float) -> pd.DataFrame:
-        """The findings in words."""
-        found = []
-        for name, gaps, watched, stuck, drifting, wander, twin in zip(names, *self, strict=True):
-            if gaps:
-                action = "rows with gaps are not learned from" if watched else "left out"
-                found.append((name, f"gaps in {gaps:,} of {n_rows:,} rows", action))
-            if stuck:
-                found.append((name, "stuck at one value", "any move is abnormal"))
-            if drifting:
-                found.append((name, "drifting", "watched by its changes, not its level"))
-            if wander:
-                found.append((name, "wandering", "its level is followed, slowly"))
-            if twin >= 0:
-                found.append((name, f"duplicate of {names[twin]}", "their parting is abnormal"))
-        if n_rows * alarm_rate < 3:
-            finding = f"{n_rows:,} rows are few for a false-alarm rate of {alarm_rate:g}"
-            found.append(("", finding, "the limit rests on a fitted tail"))
-        return pd.DataFrame(found, columns=["column", "finding", "action"])
+    column: Any
+    finding: str
+    action: str
 
 
-def audit(table: Table) -> Audit:
-    """Examine rows in time order."""
-    gaps = count_missing(table)
-    watched = gaps <= _MOST_GAPS * len(table.values)
-    if not watched.any():
+def read_reference(X: Any, given: Any = (), by: Any = None) -> Table:
+    """The numeric, given and group columns of `X`. Other text is passed over."""
+    table = flatten(X, vector=True, given=given, by=by, categories=True)
+    layout = table.layout
+    if layout.n_columns == 0:
+        raise ValueError("The reference has no numeric column to watch.")
+    inputs = tuple(name for name in layout.inputs if name not in layout.categories)
+    layout = replace(layout, categories=(), inputs=inputs if layout.given or by is not None else ())
+    return replace(table, layout=layout, categories={})
+
+
+def cleaned(table: Table, kinds: Collection[str] = cleaning.ALL) -> tuple[Table, list[BadCells]]:
+    """A copy of the rows, group by group and in time order, with bad cells as gaps."""
+    table = table.with_values(np.asarray(gather(table.values, "A chart's reference"), float))
+    count_missing(table)  # refuses an infinite value
+    table = table.in_time_order()
+    if table.groups is not None:
+        table = table.take(np.concatenate(list(split_groups(table).values())))
+    table, bad_cells = cleaning.set_aside(table, kinds=kinds)
+    check_magnitudes(table)
+    return table.with_values(np.array(table.values, order="C")), bad_cells
+
+
+def audit(table: Table, owner: str) -> tuple[Table, list[Finding]]:
+    """The table without the columns that are mostly gaps, and what its columns show."""
+    count, names = len(table.values), table.layout.columns().tolist()
+    require_rows(count, _LEAST_ROWS, owner)
+    missing = np.isnan(table.values)
+    count -= int(np.sum(empty := missing.all(axis=1)))
+    gaps = missing[~empty].sum(axis=0)
+    watched = gaps <= _MOST_GAPS * count
+    if not (count and watched.any()):
         raise ValueError("Every column of the reference is mostly gaps. Choose another reference.")
-    complete = ~np.isnan(table.values[:, watched]).any(axis=1)
     worst = table.layout.describe(np.where(watched, gaps, 0).argmax())
     advice = f"Most gaps are in {worst}. Fill them or leave it out."
-    require_rows(int(complete.sum()), 10, "A chart", advice)
-    rows = _bridged(table.values[:, watched])
-    stuck, drifting, twins = np.zeros_like(watched), np.zeros_like(watched), np.full(len(gaps), -1)
-    stuck[watched], wander = np.ptp(rows, axis=0) == 0, np.zeros(len(gaps))
-    drifting[watched], wander[watched] = _slow_movement(rows)
-    twins[watched] = np.append(np.flatnonzero(watched), -1)[_twins(rows)]
-    return Audit(gaps, watched, stuck, drifting, wander, twins)
-
-
-def _bridged(rows: Array) -> Array:
-    """The rows less the first, with gaps bridged by straight lines."""
-    if np.isnan(rows).any():
-        rows = pd.DataFrame(rows).interpolate(limit_direction="both").to_numpy()
-    return rows - rows[0].astype(float)
-
-
-def _slow_movement(rows: Array) -> tuple[Array, Array]:
-    """Whether each column drifts and, if not, the variance by which its level wanders."""
-    changes, variances = np.diff(rows, axis=0), rows.var(axis=0)
-    noise = changes.var(axis=0)
-    # Steps from one operating mode to another are neither.
-    creep = np.where(
-        (changes - changes.mean(axis=0)) ** 2 <= 36 * noise + 1e-18 * variances, changes, 0
-    ).cumsum(axis=0)
-    blocks, creep = _blocks(rows), _blocks(creep)
-    between = np.minimum(blocks.mean(axis=1).var(axis=0), creep.mean(axis=1).var(axis=0))
-    drifting = (between > _DRIFT_SHARE * variances) & (noise < 1.3 * variances)
-    within = blocks - blocks.mean(axis=1, keepdims=True)
-    squares = np.einsum("bij,bij->j", within, within)
-    phi = np.einsum("bij,bij->j", within[:, 1:], within[:, :-1]) / np.maximum(squares, 1e-300)
-    phi = phi.clip(0, 0.98)
-    by_noise = squares / (_BLOCKS * blocks.shape[1] ** 2) * (1 + phi) / (1 - phi)
-    wander = between * _BLOCKS / (_BLOCKS - 1) - 3 * by_noise
-    return drifting, np.where(~drifting & (wander > _WANDER_SHARE * variances), wander, 0)
-
-
-def _blocks(rows: Array) -> Array:
-    return rows[: len(rows) // _BLOCKS * _BLOCKS].reshape(_BLOCKS, -1, rows.shape[1])
+    require_rows(int(np.sum(~missing[:, watched].any(axis=1))), _LEAST_ROWS // 2, owner, advice)
+    findings = [
+        Finding(
+            name, f"gaps in {n:,} of {count:,} rows", "not learned from" if used else "left out"
+        )
+        for name, n, used in zip(names, gaps.tolist(), watched, strict=True)
+        if n
+    ]
+    table = table.keep_columns(watched)
+    names = [name for name, used in zip(names, watched, strict=True) if used]
+    stuck = np.fmin.reduce(table.values) == np.fmax.reduce(table.values)
+    for name, is_stuck, twin in zip(names, stuck, _twins(table.values), strict=True):
+        if is_stuck:
+            findings.append(Finding(name, "stuck at one value", "any move is abnormal"))
+        if twin >= 0:
+            action = "an alarm is raised if the two stop agreeing"
+            findings.append(Finding(name, f"duplicate of {names[twin]}", action))
+    return table, findings
 
 
 def _twins(rows: Array) -> Array:
+    """For each column, an earlier one that says the same, or -1."""
     sample = spread_sample(rows, 2000)
-    centred = sample - sample.mean(axis=0)
+    centred = np.nan_to_num(sample - medians(sample))
+    centred -= centred.mean(axis=0)
     units = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     # Twins have the same sketch up to its sign, so no pair of columns need be compared.
     sketches = np.abs(np.random.default_rng(0).standard_normal((4, len(units))) @ units).round(5)

@@ -1,11 +1,19 @@
 """Page's cumulative sum, on the residuals of each column's autoregression."""
 
+from typing import Any, Self
+
 import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between
+from tailwise.data.layout import Table
 from tailwise.data.threads import kernel, thread_map
-from tailwise.monitoring.chart import Chart, Judgement
+from tailwise.expected.cycles import DAY
+from tailwise.monitoring.audit import audit, cleaned, read_reference
+from tailwise.monitoring.chart import Chart
+from tailwise.monitoring.clock import Clock
+from tailwise.monitoring.events import ALARM_KINDS, Flags
+from tailwise.monitoring.stream import Judgement
 from tailwise.stats.autoregression import Autoregression
 from tailwise.stats.calibration import empirical_law
 from tailwise.stats.dependence import decorrelation_lag
@@ -28,7 +36,8 @@ class Cusum(Chart):
         The mean number of normal rows to a false alarm, over all columns together.
     shift : float, default 1
         The shift, in standard deviations, that is to be found soonest.
-    random_state : int, default 0
+    random_state : int, Generator or RandomState, default 0
+        Seeds the simulation.
 
     Examples
     --------
@@ -40,10 +49,8 @@ class Cusum(Chart):
     ('down', True)
     """
 
-    _one_way = True
-
     def __init__(
-        self, run_length: float = 1000, *, shift: float = 1.0, random_state: int | None = 0
+        self, run_length: float = 1000, *, shift: float = 1.0, random_state: Any = 0
     ) -> None:
         self.run_length = run_length
         self.shift = shift
@@ -55,15 +62,31 @@ class Cusum(Chart):
         return self._limit
 
     @property
-    def _alarm_rate(self) -> float:
+    def false_alarm_rate_(self) -> float:
+        """One over the `run_length` of the fit."""
         return self._fitted_rate
 
-    def _fit(self, rows: Array) -> None:
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from normal rows, and set the limit by simulation.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            The reference, in time order unless it is dated.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         check_between("run_length", self.run_length, 2)
         check_between("shift", self.shift, 0)
         self._fitted_rate = 1 / self.run_length
-        none = np.zeros_like(self._audit.drifting)  # the autoregression takes care of both
-        self._audit = self._audit._replace(drifting=none, wander=none)
+        table, self.set_aside_ = cleaned(read_reference(X))
+        table, self._audit = audit(table, "Cusum")
+        self._adopt(table.layout)
+        rows = table.values
+        self.n_samples_, self.rows_per_day_ = len(rows), DAY / Clock.of([table.labels]).step
         model = Autoregression.fit(rows)
         self._mean, self._weights = model.means, model.weights
         spreads = column_scales(self._mean, np.nanstd(rows - self._mean, axis=0))
@@ -75,6 +98,7 @@ class Cusum(Chart):
         self._calibrate(residuals / self._scales)
         # A shift of the chosen size raises an alarm every 2 h / shift² rows.
         self._patience = int(8 * self._limit / self._shifts.min() ** 2) + 1
+        return self.reset()
 
     def _calibrate(self, residuals: Array) -> None:
         """Simulate streams without restarts, whose records give run lengths at any limit."""
@@ -88,9 +112,9 @@ class Cusum(Chart):
             rows = (rng.integers(count, size=(length // run + 1, 1)) + np.arange(run)).ravel()
             drawn = residuals.take(rows[:length], axis=0, mode="wrap") * np.exp(0.7 * stretch)
             drawn = drawn * (rng.choice([-1, 1], (length, 1)) if run > 1 else 1) + mean
-            return self._sum(drawn, self._fresh_memory(), np.inf)[0]
+            return self._sum(drawn, self._start(), np.inf)[0]
 
-        generators = np.random.default_rng(self.random_state).spawn(_STREAMS)
+        generators = _generator(self.random_state).spawn(_STREAMS)
         scores = np.nan_to_num(thread_map(simulate, generators))
         # The mean run length at a limit is the mean count of rows before a record passes it.
         records = np.maximum.accumulate(scores, axis=1)
@@ -99,30 +123,49 @@ class Cusum(Chart):
         self._limit = float(max(high + beyond, 0.01))
         self._law = empirical_law(scores[:, length // 8 :: 25].ravel(), shape=0.0)
 
-    def _fresh_memory(self) -> dict[str, Array]:
+    def _start(self, group: Any = None) -> dict[str, Array]:
         lags, width = self._weights.shape
         sums, ages = np.zeros((2, 2 * width))
         past, doubts = np.zeros((2, lags + 1, width))
-        return {"past": past, "doubts": doubts, "sums": sums, "ages": ages}
+        return {
+            "past": past,
+            "doubts": doubts,
+            "sums": sums,
+            "ages": ages,
+            "leader": np.full(1, -1.0),
+        }
 
-    def _sum(self, residuals: Array, memory: dict[str, Array], limit: float) -> Array:
+    def _sum(self, residuals: Array, state: dict[str, Array], limit: float) -> Array:
         results = np.empty((3, len(residuals)))
         steps = np.ascontiguousarray(residuals.clip(-_WILDEST, _WILDEST))
-        _accumulate(steps, self._shifts, limit, memory["sums"], memory["ages"], results)
+        _accumulate(steps, self._shifts, limit, state["sums"], state["ages"], results)
         return results
 
-    def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
+    def _judge(self, rows: Table, state: dict[str, Array]) -> Judgement:
         model = Autoregression(self._mean, self._weights, self._scales)
-        residuals = model.whiten(rows, memory) / self._scales
-        scores, leaders, ages = self._sum(residuals, memory, self._limit)
+        residuals = model.whiten(rows.values, state) / self._scales
+        scores, leaders, ages = self._sum(residuals, state, self._limit)
+        expected = self._mean[None].repeat(len(scores), axis=0)
 
-        def causes(places: Array) -> tuple[Array, Array]:
+        def explain(places: Array) -> Flags:
             columns, falling = np.divmod(leaders[places].astype(int), 2)
-            blame = np.zeros((len(places), rows.shape[1]))
+            blame = np.zeros((len(places), len(self._mean)))
             blame[np.arange(len(places)), columns] = 1 - 2 * falling
-            return blame, ages[places] - 1
+            # An event ends when its column turns the other way.
+            sides = np.concatenate([state["leader"], leaders[places]]).astype(int)
+            state["leader"][0], turns = sides[-1], sides[1:] ^ sides[:-1] == 1
+            kinds = np.full(len(places), ALARM_KINDS.index("shift"))
+            readings = rows.values[places], expected[places]
+            return Flags(places, blame, *readings, kinds, ages[places] - 1, turns)
 
-        return Judgement(scores, self._law.sf(scores), causes)
+        return Judgement(scores, self._law.sf(scores), expected, explain, {})
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    """One that can spawn others, which a RandomState cannot."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)
 
 
 @kernel

@@ -1,41 +1,65 @@
-"""A plant monitor: any detector, made fit for rows that arrive in order."""
+"""A plant monitor: an expected value, checks on what is left, and one p-value."""
 
-from typing import Any
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Collection
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
-from tailwise.data.blocks import Array
+from tailwise.data.calendar import is_dated
 from tailwise.data.checks import check_between
+from tailwise.data.layout import Table
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
-from tailwise.monitoring.chart import Chart, Judgement
-from tailwise.monitoring.mewma import LastingChart
-from tailwise.stats.calibration import least_p_law
+from tailwise.expected.cycles import DAY, PERIODS
+from tailwise.expected.learning import Learned
+from tailwise.expected.outages import faults
+from tailwise.monitoring import stream
+from tailwise.monitoring.audit import Finding, audit, cleaned, read_reference
+from tailwise.monitoring.chart import Chart
+from tailwise.monitoring.checks.row import RowCheck
+from tailwise.monitoring.description import describe
+from tailwise.monitoring.pipeline import Pipeline
+from tailwise.monitoring.screening import CrossFitted
+from tailwise.monitoring.stream import Judgement, Streams
+from tailwise.report.detection import Detection
 
 
 class Monitor(Chart):
-    """Watch rows in time order for sudden faults and for small, lasting ones.
+    """Watch rows in time order for sudden faults, lasting ones, odd shapes and failed sensors.
 
-    The detector judges each row, and a second chart judges a moving average of the rows. The score
-    is minus the log of the smaller p-value, and its limit comes from held-out stretches of the
-    reference. Sensors that drift in the reference are watched through their changes from row to
-    row, which shows a jump in them but not a new level that lasts. Those that only wander have
-    their level followed, as long as they stay within three standard deviations of it.
+    Each sensor has an expected value and spread, which may follow the clock, the `given` columns,
+    the operating mode, the machine and a slowly moving level. Several checks judge what is left,
+    and share `alpha`. The score is minus the log of the row's p-value.
 
     Parameters
     ----------
     detector : a tailwise detector, optional
-        By default `Hotelling`. A copy is fitted.
+        Judges each row on its own, once the expected value is taken out. By default `Hotelling`.
+        A copy is fitted.
     alpha : float, default 0.01
         The share of normal rows that raise an alarm.
+    given : list of column names, optional
+        Columns of numbers or text that explain the others, such as load or weather. They are not
+        themselves judged.
+    by : column name, optional
+        The column that tells machines apart. They share one model, and each has its own offset
+        and stream.
+    cycles : "auto", None, "day", "week", "year", a number of rows, or a list, default "auto"
+        The cycles to look for. Each is used only where it predicts held-out rows better.
 
     Attributes
     ----------
     audit_ : DataFrame
         What the reference showed, and what was done about it.
+    set_aside_ : list
+        The fill values, outages and wild cells of the reference.
     false_alarms_per_day_ : float
-    detector_ : the fitted copy
+    detector_ : the fitted copy; None if no column varies
 
     Examples
     --------
@@ -43,118 +67,203 @@ class Monitor(Chart):
     >>> rows = np.random.default_rng(0).normal(size=(2100, 3))
     >>> rows[2050:, 1] += 4
     >>> events = tw.Monitor(alpha=0.001).fit(rows[:2000]).scan(rows[2000:]).events
-    >>> events[["end", "overall", "direction"]]
-       end overall direction
-    0   99     [1]        up
+    >>> events[["end", "kind", "overall", "direction"]]
+       end   kind overall direction
+    0   99  shift     [1]        up
     """
 
     _patience = 10
+    _pipeline: Any
+    _stretches: list[Table]  # the reference, and then each that was accepted
 
-    def __init__(self, detector: Any = None, alpha: float = 0.01) -> None:
+    def __init__(
+        self,
+        detector: Any = None,
+        alpha: float = 0.01,
+        *,
+        given: Any = (),
+        by: Any = None,
+        cycles: Any = "auto",
+    ) -> None:
         self.detector = detector
         self.alpha = alpha
+        self.given = given
+        self.by = by
+        self.cycles = cycles
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Audit the reference, and learn from it what to expect.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            Normal rows, in time order unless they are dated. The monitor keeps a copy.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        self._learn([self._take_reference(X)])
+        return self
+
+    def accept(self, rows: Any) -> Self:
+        """Add a stretch to what is normal, and fit again. `update` then begins a new stream.
+
+        The stretch may widen the limits or add an operating mode. It never makes a steady sensor
+        count as drifting, so faults in that sensor stay in sight.
+
+        Parameters
+        ----------
+        rows : array, frame, DataArray or Dask collection
+            Consecutive rows that were normal. Only fill values are set aside.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> import numpy as np, tailwise as tw
+        >>> rows = np.random.default_rng(0).normal(size=(1200, 2))
+        >>> rows[1000:, 0] += 15  # a new set point
+        >>> monitor = tw.Monitor().fit(rows[:1000]).accept(rows[1000:1100])
+        >>> bool(monitor.scan(rows[1100:]).alarm.mean() < 0.05)
+        True
+        """
+        table, bad_cells = cleaned(self._match(rows), kinds=["fill"])
+        if np.isnan(table.values).all():
+            raise ValueError("The rows to accept hold no values.")
+        if self.rows_per_day_ > 0 and not is_dated(table.labels):
+            raise ValueError("The reference was dated, so the rows to accept need their dates too.")
+        self._learn([*self._stretches, table])
+        self.set_aside_ = [*self.set_aside_, *bad_cells]
+        return self
+
+    def screen(self, X: Any) -> Detection:
+        """Judge a series that has no reference, and fit the monitor to it without its faults.
+
+        Stretches far from the rest are set aside, unless they recur. Each quarter of the series is
+        then judged by a fit to the other three, so here later rows do bear on earlier ones.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            In time order, unless the rows are dated.
+
+        Returns
+        -------
+        Detection
+            In the order of `X`.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, tailwise as tw
+        >>> days = pd.date_range("2024", periods=364)
+        >>> sales = pd.Series(np.random.default_rng(0).normal(100, 2, 364), days)
+        >>> sales[days.day_of_week > 4] -= 60
+        >>> sales["2024-06-08"] = 100  # a usual figure, but not for a Saturday
+        >>> tw.Monitor().screen(sales).alarms.index[0]
+        Timestamp('2024-06-08 00:00:00')
+        """
+        table = self._take_reference(X)
+        learned = self._learn([table])
+        residuals, modes = learned.residuals, learned.expectation.modes
+        errors = residuals.deviations + (modes.centres[residuals.modes] if modes else 0)
+        if table.groups is not None or learned.expectation.spread.roots:
+            errors = residuals.standard
+        suspect = (faults(errors) | faults(residuals.standard)) & learned.varying
+        if suspect.any():
+            self._learn([table := table.with_values(np.where(suspect, np.nan, table.values))])
+        judge = copy.copy(self)
+        judge._pipeline = CrossFitted.fit(table, lambda rest: self._fitted([rest])[0])
+        found = stream.run(judge, self._match(X), Streams())
+        found.model = self
+        return found
 
     @property
     def threshold_(self) -> float:
-        """The score above which a row is an alarm, at the current `alpha`."""
-        check_between("alpha", self.alpha, 0, 1)
-        return float(self._law.isf(self.alpha))
+        """The score above which a row is an alarm: minus the log of the current `alpha`."""
+        if not 0 < self.alpha < 1:
+            check_between("alpha", self.alpha, 0, 1)
+        return -math.log(self.alpha)
 
     @property
-    def _alarm_rate(self) -> float:
+    def false_alarm_rate_(self) -> float:
+        """The share of normal rows that are expected to raise an alarm."""
         return self.alpha
 
-    def _fit(self, rows: Array) -> None:
+    @property
+    def detector_(self) -> Detector | None:
+        """The fitted copy of the detector; None if no column varies."""
+        first = self._pipeline.checks[0]
+        return first.detector if isinstance(first, RowCheck) else None
+
+    @property
+    def notes_(self) -> list[str]:
+        """What was fitted, in sentences."""
+        notes = [
+            "Rows are in time order, so lasting shifts and odd shapes are watched for as well."
+        ]
+        if self.by is not None:
+            count = len(self._pipeline.groups)
+            notes.append(f"The {count:,} values of {self.by!r} share a model, each with an offset.")
+        if (count := sum(len(table.values) for table in self._stretches[1:])) > 0:
+            notes.append(f"Of the reference's rows, {count:,} were accepted after the first fit.")
+        return notes
+
+    def _take_reference(self, X: Any) -> Table:
+        self._check_settings()
+        table, self.set_aside_ = cleaned(read_reference(X, self.given, self.by))
+        table, self._audit = audit(table, "Monitor")
+        self._adopt(table.layout)
+        return table
+
+    def _fitted(self, stretches: list[Table]) -> tuple[Pipeline, Learned]:
+        cycles, period = _read_cycles(self.cycles, is_dated(stretches[0].labels))
+        return Pipeline.fit(stretches, self.detector, cycles, period)
+
+    def _learn(self, stretches: list[Table]) -> Learned:
+        self._pipeline, learned = self._fitted(stretches)
+        names = [self._columns[column] for column in self._watched]
+        self._stretches, self._learned = stretches, describe(learned, names)
+        self.n_samples_ = sum(len(table.values) for table in stretches)
+        self.rows_per_day_ = DAY / self._pipeline.clock.step * len(self._pipeline.groups)
+        self.reset()
+        return learned
+
+    def _check_settings(self) -> None:
         check_between("alpha", self.alpha, 0, 1)
         if not isinstance(self.detector, Detector | None):
             raise ValueError(f"detector must be a tailwise detector, not {self.detector!r}.")
-        drifting = self._audit.drifting[self._audit.watched]
-        self._drifting, self._steady = np.flatnonzero(drifting), np.flatnonzero(~drifting)
-        wander = self._audit.wander[self._audit.watched]
-        self._wandering, self._baseline = np.flatnonzero(wander), None
-        self._levels = _opening_levels(rows[:, self._wandering])
-        if len(self._wandering):
-            from tailwise.monitoring.baseline import Baseline  # brings in Numba
-
-            self._baseline = Baseline.of(rows[:, self._wandering], wander[self._wandering])
-        self._slopes = np.array([_slope(column) for column in rows[:, self._drifting].T])
-        memory = self._fresh_memory()
-        watched = self._watched(rows, memory)[int(drifting.any()) :]
-        self._levels = memory["levels"]  # streams take up where the reference left off
-        self.detector_ = clone(self.detector or Hotelling()).fit(watched)
-        self._centre, p_values = np.nanmean(watched, axis=0), self.detector_.training_p_values_
-        self._lasting = None
-        if len(self._steady):
-            self._lasting, lasting = LastingChart.fit(
-                watched[:, self._steady], wander[self._steady]
+        if self.detector is not None and self.detector.alpha not in (Hotelling().alpha, self.alpha):
+            raise ValueError(
+                f"The detector's alpha={self.detector.alpha} would have no effect, since all "
+                f"checks share the monitor's. Write Monitor(detector, alpha={self.detector.alpha})."
             )
-            p_values = np.minimum(p_values, lasting)
-        self._law = least_p_law(_surprise(p_values[~np.isnan(p_values)]))
 
-    def _fresh_memory(self) -> dict[str, Array]:
-        average, levels = np.zeros(len(self._steady)), self._levels.copy()
-        last, ages = np.full(len(self._drifting), np.nan), np.zeros(len(self._drifting))
-        return {
-            "average": average,
-            "levels": levels,
-            "recent": 0 * levels,
-            "last": last,
-            "ages": ages,
-        }
+    def _findings(self) -> list[Finding]:
+        return self._learned + self._audit
 
-    def _watched(self, rows: Array, memory: dict[str, Array]) -> Array:
-        """The rows, with wandering sensors less their level and drifting ones less their last."""
-        watched = rows.copy()
-        if self._baseline is not None:
-            state = memory["levels"], memory["recent"]
-            watched[:, self._wandering] = self._baseline.remove(rows[:, self._wandering], *state)
-        if len(self._drifting):
-            watched[:, self._drifting] = _changes(rows[:, self._drifting], self._slopes, memory)
-        return watched
+    def _start(self, group: Any) -> dict[str, Any]:
+        return self._pipeline.start(group)
 
-    def _judge(self, rows: Array, memory: dict[str, Array]) -> Judgement:
-        watched = self._watched(rows, memory)
-        least = sudden = self.detector_._law.sf(self.detector_._score_rows(watched))
-        if self._lasting is not None:
-            steady = watched[:, self._steady] if len(self._drifting) else watched
-            averages, lasting = self._lasting.advance(steady, memory["average"])
-            memory["average"], least = averages[-1].copy(), np.minimum(sudden, lasting)
-
-        def causes(places: Array) -> tuple[Array, Array]:
-            sides = np.sign(watched[places] - self._centre)
-            blame = np.nan_to_num(np.copysign(self.detector_._explain(watched[places]), sides))
-            slow = least[places] < sudden[places]
-            if self._lasting is not None and slow.any():
-                offsets = averages[places[slow]]
-                parts = np.copysign(self._lasting.averages.contributions(offsets), offsets)
-                blame[slow] = 0
-                blame[np.ix_(slow, self._steady)] = parts
-            return blame, np.zeros(len(places), int)
-
-        scores = _surprise(least)
-        return Judgement(scores, self._law.sf(scores), causes)
+    def _judge(self, rows: Table, state: dict[str, Any]) -> Judgement:
+        return self._pipeline.judge(rows, state)
 
 
-def _changes(values: Array, slopes: Array, memory: dict[str, Array]) -> Array:
-    """Each change from the last known value, less the usual slope, as it would be over one row."""
-    series = np.concatenate([memory["last"][None], values])
-    rows = np.arange(len(series))[:, None]
-    latest = np.maximum.accumulate(np.where(np.isnan(series), 0, rows))
-    before = series[latest, np.arange(values.shape[1])]
-    ages = rows - latest + (latest == 0) * memory["ages"]
-    memory["last"], memory["ages"], steps = before[-1].copy(), ages[-1].copy(), ages[:-1] + 1
-    changes = (values - before[:-1] - slopes * steps) / np.sqrt(steps)
-    return np.where(np.isnan(before[:-1]), 0 * values, changes)
-
-
-def _slope(column: Array) -> float:
-    first, last = np.flatnonzero(~np.isnan(column))[[0, -1]]
-    return (column[last] - column[first]) / (last - first)
-
-
-def _opening_levels(rows: Array) -> Array:
-    return np.array([column[~np.isnan(column)][: len(rows) // 5].mean() for column in rows.T])
-
-
-def _surprise(p_values: Array) -> Array:
-    return -np.log(np.maximum(p_values, 1e-300))
+def _read_cycles(cycles: Any, dated: bool) -> tuple[Collection[str], float | None]:
+    """The cycles of the clock; and the period in rows, which is zero if it is to be found."""
+    if isinstance(cycles, str) and cycles == "auto":
+        return PERIODS, 0.0
+    listed = [cycles] if np.isscalar(cycles) else list(cycles or ())
+    names = [cycle for cycle in listed if isinstance(cycle, str) and cycle in PERIODS]
+    periods = [cycle for cycle in listed if isinstance(cycle, Real) and 2 <= float(cycle) < np.inf]
+    if len(names) + len(periods[:1]) < len(listed) and cycles is not False:
+        raise ValueError(
+            'cycles must be "auto", None, or any of "day", "week", "year" and one period of 2 or '
+            f"more rows, not {cycles!r}."
+        )
+    if names and not dated:
+        raise ValueError(f"cycles={cycles!r} needs dated rows. Give the period in rows instead.")
+    return names, float(periods[0]) if periods else None

@@ -1,0 +1,111 @@
+"""What a check is given, and what it must do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from tailwise.data.blocks import Array
+from tailwise.expected.model import Expectation, Residuals
+from tailwise.stats.calibration import empirical_law
+from tailwise.stats.dependence import cluster_size, decorrelation_lag
+from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.laws import TabulatedLaw
+from tailwise.stats.moments import Moments
+
+State = dict[str, Any]
+
+
+class Batch(NamedTuple):
+    """Consecutive rows of one stream, by columns."""
+
+    values: Array
+    residuals: Residuals
+    noise: Array  # the standard residuals of the columns that vary
+    elapsed: Array  # the rows' worth of time before each row
+    rounded: Array | None = None  # true for readings that are coarser than the reference's
+
+    def take(self, rows: slice) -> Batch:
+        """Some of the rows."""
+        residuals: Any = (None if part is None else part[rows] for part in self.residuals)
+        return Batch(self.values[rows], Residuals(*residuals), self.noise[rows], self.elapsed[rows])
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Normal rows with held-out residuals, in runs that are each a stream of their own."""
+
+    rows: Batch
+    runs: list[slice]
+    expectation: Expectation
+    varying: Array  # the positions of the columns in `Batch.noise`
+    flags: Array  # those of columns that are nearly always 0 and otherwise 1, or the reverse
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.rows.values.shape[1]
+
+    @cached_property
+    def lag(self) -> int:
+        """The decorrelation lag of the noise."""
+        return decorrelation_lag(self.rows.noise) if len(self.varying) else 0
+
+    @cached_property
+    def cloud(self) -> Ellipsoid:
+        """The mean and covariance of the noise."""
+        noise = self.rows.noise
+        complete = noise[~np.isnan(noise).any(axis=1)]
+        if len(complete) < 1.2 * noise.shape[1] + 2:
+            return Ellipsoid.from_wide(complete)
+        return Ellipsoid.from_moments(Moments.of(complete))
+
+    def stream(
+        self, function: Callable[[Batch, State], Array], start: Callable[[], State]
+    ) -> Array:
+        """`function` of each run as a new stream, one after another."""
+        return np.concatenate([function(self.rows.take(run), start()) for run in self.runs])
+
+
+class Verdict(NamedTuple):
+    """Of a batch."""
+
+    surprises: Array  # minus the log p-value of each row; NaN if it cannot be judged
+    blame: Callable[[Array], Array]  # these rows by all columns; negative where too low
+
+
+class Check(Protocol):
+    """A statistic of the stream, with its state, its blame and its held-out law."""
+
+    kind: ClassVar[str]  # of its events
+
+    @property
+    def weight(self) -> float:
+        """Its share of `alpha`, beside the row check's 1."""
+
+    def start(self) -> State:
+        """The state of a new stream."""
+
+    def judge(self, batch: Batch, state: State) -> Verdict:
+        """Judge the next rows, and bring `state` up to date."""
+
+
+Fitted = list[tuple[Check, Array]]  # checks that apply, each with its held-out surprises
+
+
+def calibrate(scores: Array, lag: int, shape: float = 0.1) -> tuple[TabulatedLaw, Array]:
+    """The law of held-out scores, which may have gaps, and their surprises under it."""
+    known = scores[~np.isnan(scores)]
+    law = empirical_law(known, cluster_size(known, lag), shape)
+    return law, -law.log_sf(scores)
+
+
+def widen(parts: Array, columns: Array, width: int) -> Array:
+    """Blame of some columns as blame of all."""
+    blame = np.zeros((len(parts), width))
+    blame[:, columns] = np.nan_to_num(parts)
+    return blame

@@ -1,0 +1,97 @@
+"""The shape of the last few rows: its distance from the nearest window of the reference."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from tailwise.data.blocks import Array, spread_places
+from tailwise.monitoring.checks.base import Batch, Fitted, Reference, State, Verdict, calibrate
+from tailwise.monitoring.checks.windows import Windows
+from tailwise.neighbors.index import NeighborIndex
+from tailwise.stats.folds import contiguous_folds
+from tailwise.stats.laws import TabulatedLaw
+
+_LENGTHS = (8, 32)
+_LEAST_WINDOWS = 8  # that fit in the reference side by side
+_FOLDS = 5
+# With few columns a tree prunes well. With many, more windows would cost much and add little.
+_FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
+_PASSED = 7.0  # the most surprise at a fault that has passed, which is short of an alarm at 1%
+
+
+@dataclass(frozen=True)
+class ShapeCheck:
+    """A window is judged every `stride` rows, and its verdict holds until the next."""
+
+    kind: ClassVar[str] = "shape"
+    weight: ClassVar[float] = 0.15  # windows overlap, so a reference has few to set a limit by
+
+    windows: Windows
+    stride: int
+    index: NeighborIndex
+    law: TabulatedLaw
+
+    @classmethod
+    def fit(cls, reference: Reference) -> Fitted:
+        """One check for each length of window that the reference has enough of."""
+        every = Windows.of(reference, _LENGTHS)
+        return [fitted for windows in every for fitted in cls._fit(reference, windows)]
+
+    @classmethod
+    def _fit(cls, reference: Reference, windows: Windows) -> Fitted:
+        count, is_wide = len(reference.rows.values), len(reference.varying) > _FEW_COLUMNS
+        step = 1 + count // (_MOST_WINDOWS // (4 if is_wide else 1))
+        ends, features = _reference_windows(reference, windows, step)
+        if len(ends) < _LEAST_WINDOWS * max(windows.length / step, 1):
+            return []
+        kept, distances = np.zeros(len(ends), bool), np.empty(len(ends))
+        kept[spread_places(len(ends), _MOST_WIDE_WINDOWS if is_wide else _MOST_WINDOWS)] = True
+        for fold in contiguous_folds(len(ends), windows.length // step + 1, _FOLDS):
+            training = fold.training_rows(len(ends))
+            index = NeighborIndex(features[training[kept[training]]])
+            distances[fold.test] = index.nearest(features[fold.test], 1)[0][:, 0]
+        law, surprises = calibrate(distances, max(windows.length, reference.lag) // step + 1)
+        held_out = np.full(count + step, np.nan)
+        held_out[ends[:, None] + np.arange(step)] = surprises[:, None]
+        stride = windows.length // (2 if is_wide else 4)
+        return [(cls(windows, stride, NeighborIndex(features[kept]), law), held_out[:count])]
+
+    def start(self) -> State:
+        """An empty past, and no verdict."""
+        verdict = {"surprise": np.full(1, np.nan), "offset": 0 * self.index.rows[:1]}
+        return self.windows.start() | verdict
+
+    def judge(self, batch: Batch, state: State) -> Verdict:
+        """Each row by the last window that was judged."""
+        ends, features, passed = self.windows.describe(batch, state, self.stride)
+        surprises, offsets = state["surprise"], state["offset"]
+        if len(ends):
+            known, fresh = np.isfinite(features.sum(axis=1)), np.full(len(ends), np.nan)
+            if known.any():
+                distances, nearest = self.index.nearest(features[known], 1)
+                fresh[known] = -self.law.log_sf(distances[:, 0])
+                features[known] -= self.index.rows[nearest[:, 0]]
+            fresh = np.where(passed, _PASSED * np.tanh(fresh / _PASSED), fresh)
+            surprises, offsets = np.concatenate([surprises, fresh]), np.vstack([offsets, features])
+            state["surprise"], state["offset"] = surprises[-1:].copy(), offsets[-1:].copy()
+        latest = ends.searchsorted(np.arange(len(batch.values)), "right")
+
+        def blame(places: Array) -> Array:
+            parts = offsets[latest[places]].reshape(len(places), 3, -1)
+            return np.copysign((parts**2).sum(axis=1), parts[:, 0])
+
+        return Verdict(surprises[latest], blame)
+
+
+def _reference_windows(reference: Reference, windows: Windows, step: int) -> tuple[Array, Array]:
+    """The last rows and the features of the windows that can be judged."""
+    ends, features = [], []
+    for run in reference.runs:
+        described = windows.describe(reference.rows.take(run), windows.start(), step)
+        known = np.isfinite(described.features.sum(axis=1))
+        ends.append(described.ends[known] + run.start)
+        features.append(described.features[known])
+    return np.concatenate(ends), np.concatenate(features)
