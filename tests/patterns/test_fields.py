@@ -69,12 +69,16 @@ def test_land_is_masked_however_it_is_stored(make, land):
 
 @pytest.mark.parametrize("fill", [-999, 1e20])
 @pytest.mark.parametrize("chunks", [None, 150])
-def test_an_undeclared_fill_value_is_refused(make, fill, chunks):
+def test_an_undeclared_fill_value_is_a_gap(make, fill, chunks):
     field = lopsided_field().astype("f4")
-    field[13, 2, 3] = fill
-    for use in (make().fit, tw.anomalies):
-        with pytest.raises(ValueError, match=r"lat=-10.0, lon=180.0, at 1971-02.*--fill"):
-            use(field.chunk(time=chunks) if chunks else field)
+    gappy = field.copy()
+    field[13, 2, 3], gappy[13, 2, 3] = fill, np.nan
+    field, gappy = (data.chunk(time=chunks) if chunks else data for data in (field, gappy))
+    model = make().fit(field)
+    np.testing.assert_allclose(model.patterns(), make().fit(gappy).patterns(), atol=1e-4)
+    [found] = model.set_aside_
+    assert (found.column, found.first_row) == ((-10.0, 180.0), field.indexes["time"][13])
+    np.testing.assert_allclose(tw.anomalies(field), tw.anomalies(gappy), atol=1e-4)
 
 
 @pytest.mark.parametrize("calendar", ["360_day", "noleap"])

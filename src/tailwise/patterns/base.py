@@ -14,9 +14,10 @@ from tailwise.data.checks import check_choice, require_rows
 from tailwise.data.gaps import check_magnitudes, count_missing
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.order import time_order
-from tailwise.data.survey import survey
+from tailwise.data.survey import Survey, survey
 from tailwise.patterns.centred import Centred
 from tailwise.stats.cleaning import BadCells, set_aside
+from tailwise.stats.suspects import WILD_RATIO, has_fill_digits
 
 _MIN_SAMPLES = 3
 _SINGLE_RANGE = (1e-13, 1e13)  # beyond these, sums of squares do not fit in single precision
@@ -33,6 +34,18 @@ def cell_weights(weights: str | None, layout: Layout) -> Array:
 def without_bad_cells(table: Table) -> tuple[Table, list[BadCells]]:
     """Set aside fill values and wild cells. Runs stay: ice and drought rest at one value."""
     return set_aside(table, kinds=["fill", "wild"], same_units=True)
+
+
+def _may_hold_bad_cells(columns: Survey) -> bool:
+    """Whether a column ends in a fill code, or reaches far on one side or beside the others."""
+    lows, means, highs = (
+        part[columns.varies] for part in (columns.lows, columns.means, columns.highs)
+    )
+    near, far = np.sort([means - lows, highs - means], axis=0)
+    return len(far) > 0 and bool(
+        has_fill_digits(np.r_[lows, highs]).any()
+        or (far / WILD_RATIO > np.minimum(near, np.median(far))).any()
+    )
 
 
 class PatternModel(TransformerMixin, BaseEstimator):
@@ -89,8 +102,10 @@ class PatternModel(TransformerMixin, BaseEstimator):
         table, name = flatten(X, dim=dim), type(self).__name__
         count = table.values.shape[0]
         require_rows(count, _MIN_SAMPLES, name)
-        table, self.set_aside_ = without_bad_cells(table)
-        columns = survey(table)
+        columns, self.set_aside_ = survey(table), []
+        if _may_hold_bad_cells(columns):  # a sound field on disk is spared a pass
+            table, self.set_aside_ = without_bad_cells(table)
+            columns = survey(table) if self.set_aside_ else columns
         self._layout, self._varies = table.layout, columns.varies
         if not self._varies.any():
             raise ValueError("No column or cell varies, so there is no pattern to find.")
