@@ -17,9 +17,10 @@ from tailwise.data.order import time_order
 from tailwise.data.survey import Survey, survey
 from tailwise.patterns.centred import Centred
 from tailwise.stats.cleaning import BadCells, set_aside
-from tailwise.stats.suspects import WILD_RATIO, has_fill_digits
+from tailwise.stats.suspects import has_fill_digits
 
 _MIN_SAMPLES = 3
+_LOPSIDED = 10  # a wild cell lies 30 spreads out, and a column's other end about 3
 _SINGLE_RANGE = (1e-13, 1e13)  # beyond these, sums of squares do not fit in single precision
 
 
@@ -44,7 +45,7 @@ def _may_hold_bad_cells(columns: Survey) -> bool:
     near, far = np.sort([means - lows, highs - means], axis=0)
     return len(far) > 0 and bool(
         has_fill_digits(np.r_[lows, highs]).any()
-        or (far / WILD_RATIO > np.minimum(near, np.median(far))).any()
+        or (far / _LOPSIDED > np.minimum(near, np.median(far))).any()
     )
 
 
