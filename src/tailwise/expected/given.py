@@ -47,15 +47,15 @@ class Given:
     def encode(self, values: Array) -> tuple[Array, Array]:
         """The feature, and on which side each value is far outside the reference: -1, 0 or 1.
 
-        The feature is NaN there, since nothing is known of what to expect.
+        The feature is NaN there, since nothing is known of what to expect. Both are for a gap.
         """
         if self.categories is not None:
             codes = np.array([self._codes.get(value, np.nan) for value in values.tolist()], float)
-            return codes, (np.isnan(codes) & ~pd.isna(values)).astype(float)
+            return codes, np.where(pd.isna(values), np.nan, np.isnan(codes))
         if values.dtype == object:
             raise ValueError(f"The given column {self.name!r} held numbers, and now holds text.")
         low, high = self._limits
-        sides = (values > high).astype(float) - (values < low)
+        sides = 0 * values + (values > high) - (values < low)
         return np.where(sides, np.nan, values), sides
 
     def axis(self, n_knots: int) -> Axis:

@@ -13,6 +13,7 @@ import numpy as np
 from tailwise.data.calendar import is_dated
 from tailwise.data.checks import check_between
 from tailwise.data.layout import Table
+from tailwise.data.threads import small_algebra
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
 from tailwise.expected.cycles import DAY, PERIODS
@@ -206,7 +207,7 @@ class Monitor(Chart):
             "Rows are in time order, so lasting shifts and odd shapes are watched for as well."
         ]
         if self.by is not None:
-            count = len(self._pipeline.groups)
+            count = len(self._pipeline.context.groups)
             notes.append(f"The {count:,} values of {self.by!r} share a model, each with an offset.")
         if (count := sum(len(table.values) for table in self._stretches[1:])) > 0:
             notes.append(f"Of the reference's rows, {count:,} were accepted after the first fit.")
@@ -221,14 +222,17 @@ class Monitor(Chart):
 
     def _fitted(self, stretches: list[Table]) -> tuple[Pipeline, Learned]:
         cycles, period = _read_cycles(self.cycles, is_dated(stretches[0].labels))
-        return Pipeline.fit(stretches, self.detector, cycles, period)
+        with small_algebra(3 * self.n_features_in_ + 10):  # the width of a window's features
+            return Pipeline.fit(stretches, self.detector, cycles, period)
 
     def _learn(self, stretches: list[Table]) -> Learned:
         self._pipeline, learned = self._fitted(stretches)
         names = [self._columns[column] for column in self._watched]
         self._stretches, self._learned = stretches, describe(learned, names)
         self.n_samples_ = sum(len(table.values) for table in stretches)
-        self.rows_per_day_ = DAY / self._pipeline.clock.step * len(self._pipeline.groups)
+        self.rows_per_day_ = (
+            DAY / self._pipeline.context.clock.step * len(self._pipeline.context.groups)
+        )
         self.reset()
         return learned
 

@@ -1,4 +1,7 @@
-"""Events without alarms: what keeps a monitor from judging rows as it should."""
+"""Events without alarms: what keeps a monitor from judging rows as it should.
+
+Their columns are the sensors, followed by the given columns.
+"""
 
 from __future__ import annotations
 
@@ -8,59 +11,61 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 from tailwise.data.gaps import all_finite
-from tailwise.monitoring.checks.base import Batch, Reference, State
+from tailwise.data.layout import Table
+from tailwise.monitoring.checks.base import Batch, State
 from tailwise.monitoring.checks.runs import run_lengths, start_runs
 from tailwise.monitoring.events import Flags
 
 _LEAST_MISSING = 5  # rows
-
-
-def notice(blame: Array, values: Array, expected: Array, **details: Array) -> Flags | None:
-    """Flag the rows that blame some column; None if none does."""
-    if not len(places := np.flatnonzero(blame.any(axis=1))):
-        return None
-    details = {name: detail[places] for name, detail in details.items()}
-    return Flags(places, blame[places].astype(float), values[places], expected[places], **details)
-
-
-def gap_notice(batch: Batch) -> Flags | None:
-    """Flag the first row after each gap in time."""
-    if not len(places := (batch.elapsed > 1).nonzero()[0]):
-        return None
-    nothing = np.zeros((len(places), batch.values.shape[1]))
-    return Flags(places, nothing, nothing, nothing)
+_BY_CHANCE = 1e-6  # that scattered gaps make so long a run
 
 
 @dataclass(frozen=True)
-class MissingWatch:
-    """A sensor is missing once its gap is longer than chance would make it."""
+class Notices:
+    """A column is missing once its gap is longer than scattered gaps would make it."""
 
     limits: Array
 
     @classmethod
-    def fit(cls, reference: Reference) -> MissingWatch:
-        """From how often each column's gaps begin, and so how long they would be if scattered."""
-        gaps = np.isnan(reference.rows.values)
-        rates = ((gaps[1:] & ~gaps[:-1]).sum(axis=0) + 1e-9) / len(gaps)
-        return cls(
-            np.maximum(np.ceil(np.log(1e-6) / np.log(np.minimum(2 * rates, 0.9))), _LEAST_MISSING)
-        )
+    def fit(cls, columns: Array) -> Notices:
+        """From how often a gap begins in each column of the reference."""
+        gaps = np.isnan(columns)
+        rates = np.clip(2 * (gaps[1:] & ~gaps[:-1]).mean(axis=0), _BY_CHANCE, 0.9)
+        return cls(np.maximum(np.ceil(np.log(_BY_CHANCE) / np.log(rates)), _LEAST_MISSING))
 
     def start(self) -> State:
         """No gap so far."""
         return start_runs(len(self.limits))
 
-    def watch(self, batch: Batch, state: State) -> Flags | None:
-        """Flag the rows that lack a sensor. Each further sensor begins a new event."""
-        if all_finite(batch.values):
+    def find(self, rows: Table, batch: Batch, sides: Array, state: State) -> dict[str, Flags]:
+        """The flagged rows under each kind of notice that has any."""
+        found, cells = {}, np.hstack([batch.values, sides]) if sides.size else batch.values
+        if all_finite(cells):
             state["lengths"][:] = 0
-            return None
-        lengths = -run_lengths(batch.values, state)
-        fresh = lengths == self.limits
-        # The sensors that went last are named first.
-        blame = (lengths >= self.limits) / np.maximum(lengths, 1)
-        blame /= np.maximum(blame.max(axis=1, keepdims=True), 1e-300)
-        ages = np.where(fresh, lengths - 1, 0).max(axis=1)
-        return notice(
-            blame, batch.values, batch.residuals.expected, ages=ages, breaks=fresh.any(axis=1)
-        )
+        else:
+            lengths = -run_lengths(cells, state)
+            # Each further column that goes begins a new event, and is named first.
+            fresh, blame = lengths == self.limits, (lengths >= self.limits) / np.maximum(lengths, 1)
+            ages = np.where(fresh, lengths - 1, 0).max(axis=1)
+            found["missing"] = _flags(rows, batch, blame, ages=ages, breaks=fresh.any(axis=1))
+        if sides.size and (outside := np.nan_to_num(sides)).any():
+            found["given"] = _flags(rows, batch, np.hstack([np.zeros(batch.values.shape), outside]))
+        if batch.rounded is not None:
+            found["rounding"] = _flags(
+                rows, batch, np.hstack([batch.rounded, np.zeros(sides.shape)])
+            )
+        if len(places := (batch.elapsed > 1).nonzero()[0]):
+            found["gap"] = Flags(places, *np.zeros((3, len(places), 1)))
+        return {kind: flags for kind, flags in found.items() if len(flags.places)}
+
+
+def _flags(rows: Table, batch: Batch, blame: Array, **details: Array) -> Flags:
+    """Of the rows that blame some column."""
+    at = np.flatnonzero(blame.any(axis=1))
+    values = np.column_stack([batch.values[at], *(given[at] for given in rows.given.values())])
+    expected = np.column_stack(
+        [batch.residuals.expected[at], np.full((len(at), len(rows.given)), np.nan)]
+    )
+    return Flags(
+        at, blame[at], values, expected, **{name: each[at] for name, each in details.items()}
+    )

@@ -43,6 +43,21 @@ class Stream:
     n_rows: int = 0
     open_events: dict[str, Event] = field(default_factory=dict)  # by track
 
+    def advance(
+        self, count: int, flagged: dict[str, tuple[Flags, Timeline]], patience: int
+    ) -> list[Listing]:
+        """Take `count` more rows, and list the events that they began, carried on or ended."""
+        self.n_rows += count
+        listings = []
+        for track in {*flagged, *self.open_events}:
+            listed = [self.open_events.pop(track)] if track in self.open_events else []
+            if track in flagged:
+                listed = events.merge(listed[0] if listed else None, *flagged[track], patience)
+            if is_open := self.n_rows - listed[-1].last_turn <= patience + 1:
+                self.open_events[track] = listed[-1]
+            listings += [Listing(e, track, self.group, is_open and e is listed[-1]) for e in listed]
+        return listings
+
 
 @dataclass
 class Streams:
@@ -63,54 +78,37 @@ class Listing(NamedTuple):
 
 def run(chart: Chart, table: Table, streams: Streams) -> Detection:
     """Carry the streams on by the table's rows, and answer in the caller's order."""
-    if not (not is_lazy(table.values) and all_finite(table.values)):
+    if is_lazy(table.values) or not all_finite(table.values):
         count_missing(table)  # refuses an infinite value before any row is judged
     given_labels, table = table.labels, table.in_time_order()
-    count, threshold = table.values.shape[0], chart.threshold_
-    numbers = range(streams.n_rows, streams.n_rows + count)
+    count, threshold, first = table.values.shape[0], chart.threshold_, streams.n_rows
     # The expected values of a long scan are seldom wanted, and are worked out again if they are.
-    before = copy.deepcopy(streams) if table.values.size > _BATCH_CELLS else None
-    fit = chart if before is None else copy.copy(chart)
-    expected = np.empty(table.values.shape if before is None else 0)
+    is_long = table.values.size > _BATCH_CELLS
+    before = (copy.copy(chart), copy.deepcopy(streams)) if is_long else None
+    expected = np.empty(0 if is_long else table.values.shape)
     scores, p_values, blame = np.empty(count), np.empty(count), np.full(count, -1, np.int32)
     readings, found = [], {}
     for stream, rows, batch in _batches(chart, table, streams):
-        judgement = chart._judge(batch, stream.state)
+        judgement, tracks = _judge(chart, batch, stream, threshold)
         scores[rows], p_values[rows] = judgement.scores, judgement.p_values
-        tracks = judgement.notices
-        if len(places := (judgement.scores > threshold).nonzero()[0]):
-            tracks[ALARMS] = alarms = judgement.explain(places)
-            at, cells = (
-                _positions(rows, places),
-                (np.arange(len(places)), np.abs(alarms.blame).argmax(axis=1)),
-            )
-            blame[at] = chart._watched[cells[1]]
-            readings.append(np.column_stack([at, alarms.values[cells], alarms.expected[cells]]))
-        if before is None:
+        if not is_long:
             expected[rows] = judgement.expected
-        for track in {*tracks, *stream.open_events}:
-            listed = [stream.open_events.pop(track)] if track in stream.open_events else []
-            if flags := tracks.get(track):
-                at = _positions(rows, flags.places)
-                labels = at + numbers.start if table.labels is None else table.labels[at]
-                when = Timeline(
-                    at + numbers.start,
-                    flags.places + stream.n_rows,
-                    labels,
-                    p_values[at],
-                    scores[at] - threshold,
-                )
-                listed = events.merge(listed[0] if listed else None, flags, when, chart._patience)
-            if stream.n_rows + len(judgement.scores) - listed[-1].last_turn <= chart._patience + 1:
-                stream.open_events[track] = listed[-1]
-            for event in listed:
-                is_open = event is stream.open_events.get(track)
-                found[track, event.first_row] = Listing(event, track, stream.group, is_open)
-        stream.n_rows += len(judgement.scores)
+        flagged = {}
+        for track, flags in tracks.items():
+            at = _positions(rows, flags.places)
+            labels = at + first if table.labels is None else table.labels[at]
+            excesses, turns = scores[at] - threshold, flags.places + stream.n_rows
+            flagged[track] = flags, Timeline(at + first, turns, labels, p_values[at], excesses)
+            if track == ALARMS:
+                cells = np.arange(len(at)), np.abs(flags.blame).argmax(axis=1)
+                blame[at] = chart._watched[cells[1]]
+                readings.append(np.column_stack([at, flags.values[cells], flags.expected[cells]]))
+        for listing in stream.advance(len(judgement.scores), flagged, chart._patience):
+            found[listing.track, listing.event.first_row] = listing
     streams.n_rows += count
 
     def expect() -> Array:
-        values = expected if before is None else _expected(fit, table, copy.deepcopy(before))
+        values = expected if before is None else _expected(table, *before)
         return chart._layout.unmask(table.in_given_order(values))
 
     scores = table.in_given_order(scores)
@@ -121,7 +119,7 @@ def run(chart: Chart, table: Table, streams: Streams) -> Detection:
         blame=table.in_given_order(blame),
         threshold=threshold,
         columns=chart._columns,
-        labels=numbers if given_labels is None else given_labels,
+        labels=range(first, first + count) if given_labels is None else given_labels,
         readings=_in_given_order(readings, table.order),
         expect=expect,
         list_events=lambda: tabulate(chart, list(found.values())),
@@ -133,12 +131,9 @@ def run(chart: Chart, table: Table, streams: Streams) -> Detection:
 
 def tabulate(chart: Chart, listings: list[Listing]) -> pd.DataFrame:
     """The events table."""
-    names = [chart._columns[column] for column in chart._watched]
+    names = [*(chart._columns[column] for column in chart._watched), *chart._layout.given]
     records = [
-        event.record(
-            chart._layout.given if track == "given" else names, None if track == ALARMS else track
-        )
-        | {"group": group, "open": is_open}
+        event.record(names, None if track == ALARMS else track) | {"group": group, "open": is_open}
         for event, track, group, is_open in listings
     ]
     return events.tabulate(records)
@@ -168,12 +163,8 @@ def _batches(
     for start in range(0, count, step):
         span = slice(start, start + step)
         block = table if count <= step else table.take(span)
-        if (
-            type(block.values) is not np.ndarray
-            or block.values.dtype != float
-            or not block.values.flags.carray
-        ):
-            block = block.with_values(np.array(block.values, float, order="C"))
+        values = np.require(block.values, float, ["C", "W", "E"])  # as the kernels are compiled
+        block = block if values is block.values else block.with_values(values)
         parts = {None: None} if block.groups is None else split_groups(block)
         for group, rows in parts.items():
             if (key := group_key(group)) not in streams.by_group:
@@ -188,13 +179,21 @@ def _positions(rows: slice | Array, places: Array) -> Array:
     return places + rows.start if isinstance(rows, slice) else rows[places]
 
 
-def _expected(chart: Chart, table: Table, streams: Streams) -> Array:
+def _judge(
+    chart: Chart, batch: Table, stream: Stream, threshold: float
+) -> tuple[Judgement, dict[str, Flags]]:
+    """The judgement, and the flagged rows of each track that has any."""
+    judgement = chart._judge(batch, stream.state)
+    places = (judgement.scores > threshold).nonzero()[0]
+    return judgement, judgement.notices | (
+        {ALARMS: judgement.explain(places)} if len(places) else {}
+    )
+
+
+def _expected(table: Table, chart: Chart, streams: Streams) -> Array:
     expected = np.empty(table.values.shape)
-    for stream, rows, batch in _batches(chart, table, streams):
-        judgement = chart._judge(batch, stream.state)
-        if len(places := (judgement.scores > chart.threshold_).nonzero()[0]):
-            judgement.explain(places)
-        expected[rows] = judgement.expected
+    for stream, rows, batch in _batches(chart, table, copy.deepcopy(streams)):
+        expected[rows] = _judge(chart, batch, stream, chart.threshold_)[0].expected
     return expected
 
 

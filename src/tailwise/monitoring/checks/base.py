@@ -10,7 +10,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from tailwise.data.blocks import Array
+from tailwise.expected.learning import Learned
 from tailwise.expected.model import Expectation, Residuals
+from tailwise.expected.series import Series
 from tailwise.stats.calibration import empirical_law
 from tailwise.stats.dependence import cluster_size, decorrelation_lag
 from tailwise.stats.ellipsoid import Ellipsoid
@@ -44,6 +46,14 @@ class Reference:
     expectation: Expectation
     varying: Array  # the positions of the columns in `Batch.noise`
     flags: Array  # those of columns that are nearly always 0 and otherwise 1, or the reverse
+
+    @classmethod
+    def of(cls, series: Series, learned: Learned, flags: Array) -> Reference:
+        """The series without its outages."""
+        varying, residuals = np.flatnonzero(learned.varying), learned.residuals
+        values = np.where(learned.outages, np.nan, series.values)
+        rows = Batch(values, residuals, residuals.standard.take(varying, axis=1), series.elapsed)
+        return cls(rows, series.runs, learned.expectation, varying, np.flatnonzero(flags))
 
     @property
     def width(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tailwise.data.blocks import Array, spread_sample
 from tailwise.data.threads import kernel
-from tailwise.monitoring.checks.base import Batch, Reference, State
+from tailwise.monitoring.checks.base import Batch, Reference, State, widen
 from tailwise.stats.scale import medians
 
 _GRIDS = np.sort(np.outer(10.0 ** np.arange(-12, 13), [1, 5]).ravel())  # each within the last
@@ -64,13 +64,13 @@ class Rounding:
         """No run on any grid."""
         return {"last": np.zeros(len(self.columns)), "runs": np.zeros(self.grids.shape)}
 
-    def undo(self, batch: Batch, state: State) -> Array | None:
-        """Mend the batch's residuals in place. Returns each reading's grid, unless all are zero."""
+    def undo(self, batch: Batch, state: State) -> Batch:
+        """The batch with its rounded readings marked. Its residuals are mended in place."""
         steps = np.zeros(batch.noise.shape)
         if not _find_grids(
             batch.values, self.columns, self.grids, self.needed, state["last"], state["runs"], steps
         ):
-            return None
+            return batch
         halves = steps / 2 / batch.residuals.scales[:, self.columns]
         rounded = np.flatnonzero(steps.any(axis=1) & ~np.isnan(batch.noise).all(axis=1))
         for rows in np.array_split(rounded, 1 + len(rounded) * len(self.mean) ** 2 // 2**22):
@@ -82,7 +82,7 @@ class Rounding:
             errors = variances * np.linalg.solve(noisy, np.nan_to_num(offsets)[..., None])[..., 0]
             batch.noise[rows] -= errors.clip(-halves[rows], halves[rows])
         batch.residuals.standard[:, self.columns] = batch.noise
-        return steps
+        return batch._replace(rounded=widen(steps, self.columns, batch.values.shape[1]) > 0)
 
 
 @kernel
