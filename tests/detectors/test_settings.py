@@ -41,7 +41,7 @@ def test_a_setting_that_cannot_apply_is_refused(model, named, rows):
 
 
 def test_switches_may_be_numpy_booleans(rows):
-    assert hasattr(tw.Hotelling(robust=np.True_).fit(rows), "support_")
+    assert tw.Hotelling(robust=np.True_).fit(rows).support_.any()
 
 
 def test_auto_detector_gives_exact_limits_when_asked(rows):

@@ -54,6 +54,47 @@ def chart(model):
     return fit, lambda m: [(scan := m.update(NEW + 9)).p_value, scan.events.alarms]
 
 
+def plant(count, start="2024-01-01"):
+    """Two machines by the hour: a daily cycle, a load, a product, two modes and a counter."""
+    hours, draws = np.arange(count) // 2, noise(count, 7)
+    machine, product = np.arange(count) % 2, hours // 7 % 2
+    columns = {
+        "machine": np.array(["m1", "m2"])[machine],
+        "load": draws[:, 0],
+        "product": np.array(["thin", "thick"])[product],
+        "heat": 3 * np.sin(hours * np.pi / 12) + 2 * machine + draws[:, 1],
+        "power": 4 * draws[:, 0] + 5 * product + draws[:, 2],
+        "speed": 30 * (np.cumsum(noise(count // 2) > 1.3)[hours] % 2) + draws[:, 3],
+        "meter": np.cumsum(5 + draws[:, 4].reshape(-1, 2), axis=0).ravel(),
+        "level": np.cumsum(draws[:, 5].reshape(-1, 2), axis=0).ravel(),
+        "trip": (draws[:, 6] > 2.3).astype(float),
+    }
+    return pd.DataFrame(columns, pd.Timestamp(start, tz="+02:00") + pd.to_timedelta(hours, "h"))
+
+
+def plant_monitor():
+    """With an accepted stretch, and with alarms, a lost sensor and an odd load still open."""
+    monitor = tw.Monitor(given=["load", "product"], by="machine").fit(PLANT[:1400])
+    monitor.accept(PLANT[1400:1500]).update(FAULTY[:30])
+    return monitor
+
+
+def periodic_monitor():
+    monitor = tw.Monitor(tw.NeighborDensity(), cycles=25).fit(WAVES[:900])
+    monitor.update(WAVES[900:950] + np.array([6, 0]))
+    return monitor
+
+
+def resumed(monitor, rows):
+    found = monitor.update(rows)
+    return [found.p_value, found.blame, found.expect(), found.events.select_dtypes("number")]
+
+
+PLANT = plant(1600)
+FAULTY = PLANT[1500:].assign(heat=PLANT.heat.to_numpy()[1500:] + 9, power=np.nan, load=40.0)
+WAVES = 5 * np.sin(np.arange(1000)[:, None] * 2 * np.pi / 25 + [0, 1]) + noise(1000, 2) / 2
+
+
 def patterns(model):
     return lambda: model.fit(field(90)), lambda m: [
         m.patterns(),
@@ -71,6 +112,8 @@ KINDS = {
     "mcf_detector": detector(tw.MCFDetector()),
     "auto": detector(tw.AutoDetector()),
     "monitor": chart(tw.Monitor()),
+    "plant_monitor": (plant_monitor, lambda m: resumed(m, FAULTY[30:])),
+    "periodic_monitor": (periodic_monitor, lambda m: resumed(m, WAVES[950:])),
     "cusum": chart(tw.Cusum(20)),
     "mcf": patterns(tw.MCF()),
     "eof": patterns(tw.EOF(2)),
@@ -95,6 +138,8 @@ KINDS = {
     "comparison": (lambda: tw.compare(ROWS, NEW), lambda m: [m.p_value, m.summary()]),
     "tail": (lambda: tw.fit_tail(ROWS.a), lambda m: [m.return_level(5), m.shape_interval()]),
     "family": (lambda: tw.families.SkewNormal(np.diag([2, 1]), [1, 3]), lambda m: [m.pdf([1, 1])]),
+    "gaussian": (lambda: tw.families.Gaussian(np.diag([2, 1])), lambda m: [m.pdf([1, 1])]),
+    "gamma": (lambda: tw.families.Gamma(2, [1, 3]), lambda m: [m.pdf([3, 4]), m.mean]),
 }
 
 

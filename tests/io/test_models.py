@@ -1,22 +1,46 @@
+import copy
+import datetime
+import functools
+import importlib
 import io
 import json
 import subprocess
 import sys
 import zipfile
+import zoneinfo
 
 import numpy as np
 import pandas as pd
 import pytest
+from dateutil import tz
 
 import tailwise as tw
-from tailwise.io.state import decode, encode
-from tests.io.kinds import KINDS, ROWS, SAVED, results
+from tailwise.io import classes, state
+from tests.io.kinds import FAULTY, KINDS, LABELS, MOVING, NEW, PLANT, ROWS, SAVED, results
+
+
+@functools.cache
+def _fitted(kind):
+    return KINDS[kind][0]()
+
+
+def fitted(kind):
+    return copy.deepcopy(_fitted(kind))
+
+
+@pytest.fixture
+def reloaded(tmp_path):
+    def reload(model):
+        tw.save(model, tmp_path / "copy.tw")
+        return tw.load(tmp_path / "copy.tw")
+
+    return reload
 
 
 def test_a_saved_model_gives_identical_results_in_a_new_process(tmp_path):
     expected = {}
-    for kind, (fit, _) in KINDS.items():
-        tw.save(model := fit(), tmp_path / kind)
+    for kind in KINDS:
+        tw.save(model := fitted(kind), tmp_path / kind)
         expected[kind] = results(kind, model)
     code = (
         "import sys, numpy, tailwise; from tests.io.kinds import KINDS, results; to = sys.argv[1];"
@@ -26,13 +50,110 @@ def test_a_saved_model_gives_identical_results_in_a_new_process(tmp_path):
     np.testing.assert_equal(dict(np.load(tmp_path / "all.npz")), expected)
 
 
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("v*/*.tw")), ids=lambda p: p.parent.name + p.stem
+)
+def test_files_of_every_released_format_still_open_and_save_again(path, reloaded):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    for model in tw.load(path), reloaded(tw.load(path)):
+        np.testing.assert_allclose(results(path.stem, model), expected, rtol=1e-3, atol=1e-6)
+
+
+def attributes(value):
+    """The class and name of every attribute of a model and of its parts, apart from caches."""
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return [each for part in parts for each in attributes(part)]
+    if not classes.is_known(value):
+        return []
+    cls = type(value)
+    cached = {n for n in dir(cls) if isinstance(getattr(cls, n, 0), functools.cached_property)}
+    own = {name: part for name, part in sorted(vars(value).items()) if name not in cached}
+    return [(cls.__name__, name) for name in own] + attributes(own)
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_files_of_every_released_format_still_open(kind):
-    paths = list(SAVED.glob(f"v*/{kind}.tw"))
-    assert paths
-    for path in paths:
-        expected = json.loads(path.with_suffix(".json").read_text())
-        np.testing.assert_allclose(results(kind, tw.load(path)), expected, rtol=1e-3, atol=1e-6)
+def test_every_attribute_is_saved_or_derived(kind, reloaded):
+    results(kind, model := fitted(kind))
+    assert attributes(reloaded(model)) == attributes(model) != []
+
+
+def test_the_listed_classes_exist_and_save_each_name_once():
+    for kind, module in classes.MODULES.items():
+        parameters, fitted = classes.saved_names(getattr(importlib.import_module(module), kind))
+        names = [classes.file_name(name) for name in parameters + fitted]
+        assert len(set(names)) == len(names), kind
+
+
+def test_a_monitor_resumes_its_open_events_and_accepts_rows_after_loading(reloaded):
+    monitor = fitted("plant_monitor")
+    assert {"missing", "given", "shift"} <= set(monitor.open_events_.kind)
+    findings = " ".join(monitor.audit_.finding)
+    assert all(word in findings for word in ["counter", "modes", "load", "product", "day"])
+    loaded = reloaded(monitor)
+    pd.testing.assert_frame_equal(loaded.open_events_, monitor.open_events_)
+    pd.testing.assert_frame_equal(*(m.update(FAULTY[30:]).events for m in (loaded, monitor)))
+    scores = [m.accept(PLANT[1500:1550]).scan(FAULTY).score for m in (loaded, monitor)]
+    np.testing.assert_array_equal(*scores)
+
+
+def test_a_version_1_monitor_keeps_its_checks_until_it_is_fitted_again():
+    monitor = tw.load(SAVED / "v1" / "monitor.tw")
+    assert type(monitor) is tw.Monitor
+    assert type(monitor.detector_) is tw.Hotelling
+    assert {"drifting", "wandering"} <= set(monitor.audit_.finding)
+    assert len(monitor.open_events_) == 1
+    assert "old checks" in " ".join(monitor.scan(NEW).notes)
+    found = monitor.set_params(alpha=0.3).scan(MOVING)
+    np.testing.assert_array_equal(found.alarm, found.p_value < 0.3)
+    with pytest.raises(ValueError, match="fitted again"):
+        monitor.accept(NEW)
+    assert "old checks" not in " ".join(monitor.fit(MOVING).notes_)
+
+
+@pytest.mark.parametrize(
+    "zone",
+    [
+        datetime.UTC,
+        datetime.timezone(datetime.timedelta(hours=-3, minutes=-30), "NST"),
+        zoneinfo.ZoneInfo("Etc/GMT+5"),
+        zoneinfo.ZoneInfo("Europe/Oslo"),
+        tz.tzoffset(None, 19800),
+        tz.gettz("Europe/Oslo"),
+        tz.tzutc(),
+    ],
+    ids=str,
+)
+def test_dates_come_back_on_their_own_clock(zone, reloaded):
+    tail = tw.fit_tail(ROWS.a.tz_convert(zone))
+    dates = [[date.isoformat() for date in each.events.index] for each in (reloaded(tail), tail)]
+    assert dates[0] == dates[1]
+
+
+@pytest.mark.parametrize(
+    "model", [tw.Monitor(tw.Hotelling(2), given=["a"]), tw.EOF(3), tw.Cusum(9)]
+)
+def test_an_unfitted_model_comes_back_unfitted(model, reloaded):
+    assert repr(loaded := reloaded(model)) == repr(model)
+    assert attributes(loaded) == attributes(model)
+
+
+def test_set_output_comes_back(reloaded):
+    model = tw.LMNN().set_output(transform="pandas").fit(ROWS.to_numpy(), LABELS)
+    assert isinstance(reloaded(model).transform(NEW.to_numpy()), pd.DataFrame)
+
+
+@pytest.mark.parametrize("generator", [np.random.default_rng(0), np.random.RandomState(0)])
+def test_a_generator_is_refused_with_the_remedy(generator, reloaded):
+    with pytest.raises(ValueError, match=r"set_params\(random_state=0\)"):
+        reloaded(tw.EOF(random_state=generator))
+
+
+def test_a_model_whose_fit_failed_is_refused(reloaded):
+    with pytest.raises(ValueError, match="n_components"):
+        (model := tw.Hotelling(-1)).fit(ROWS)
+    with pytest.raises(ValueError, match="Fit it again"):
+        reloaded(model)
 
 
 @pytest.mark.parametrize(
@@ -48,8 +169,8 @@ def test_files_of_every_released_format_still_open(kind):
 )
 def test_row_labels_of_any_kind_come_back(index):
     arrays = []
-    text = json.dumps(encode(index, arrays))
-    back = decode(json.loads(text), arrays.__getitem__)
+    text = json.dumps(state.encode(index, arrays))
+    back = state.decode(json.loads(text), arrays.__getitem__, state.BUILDERS)
     assert (back.tolist(), back.names) == (index.tolist(), index.names)
 
 
@@ -59,6 +180,19 @@ def rewritten(path, change):
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in members.items():
             archive.writestr(name, change(name, content))
+
+
+def edited(path, edit):
+    """Change the list of the model's attribute names and values."""
+
+    def change(name, content):
+        if name.endswith("npy"):
+            return content
+        manifest = json.loads(content)
+        manifest["model"][2] = edit(manifest["model"][2])
+        return json.dumps(manifest)
+
+    rewritten(path, change)
 
 
 def pickled(name, content):
@@ -71,6 +205,8 @@ DAMAGE = {
     "flipped": lambda path: path.write_bytes(path.read_bytes().replace(b"<f8", b"<i8")),
     "foreign": lambda path: np.savez(path, a=[1]),
     "pickled": lambda path: rewritten(path, pickled),
+    "lacking": lambda path: edited(path, lambda names: names[:-2]),
+    "unknown": lambda path: edited(path, lambda names: [*names, "colour_", 1]),
     "other class": lambda path: rewritten(path, lambda _, c: c.replace(b'"Hotelling"', b'"Popen"')),
 }
 
@@ -85,7 +221,7 @@ def test_a_bad_file_gets_a_clear_error(tmp_path, damage):
 
 def test_a_newer_file_asks_for_an_upgrade(tmp_path):
     tw.save(tw.Hotelling().fit(ROWS), path := tmp_path / "model")
-    rewritten(path, lambda _, text: text.replace(b'"format_version": 1', b'"format_version": 99'))
+    rewritten(path, lambda _, text: text.replace(b'"format_version": 2', b'"format_version": 99'))
     with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
         tw.load(path)
 

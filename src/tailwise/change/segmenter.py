@@ -1,6 +1,6 @@
 """Cutting a series into segments of steady level, spread or trend."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -17,13 +17,14 @@ from tailwise.change.segments.search import best_changes
 from tailwise.change.series import as_series
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_between, check_choice, check_count, require_rows
+from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import check_magnitudes
 from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import require_memory
 from tailwise.stats.cleaning import BadCells
 
 
-class Segmenter(BaseEstimator):
+class Segmenter(FittedColumns, BaseEstimator):
     """Find the rows at which a series changes, or that it does not.
 
     By default the noise may be autocorrelated and need not be Gaussian. All columns share the
@@ -56,8 +57,8 @@ class Segmenter(BaseEstimator):
     array([120])
     """
 
-    set_aside_: Sequence[BadCells] = ()
-    _order: Array | None = None
+    _saved = "change_points_ set_aside_ _values _index _order _model _min_size"
+    set_aside_: list[BadCells]
 
     def __init__(
         self,
@@ -83,7 +84,6 @@ class Segmenter(BaseEstimator):
         self._values, self._index, self._layout = table.values.copy(), table.index, table.layout
         self._order = table.order
         self._model, self._min_size = MODELS[self.model], int(self.min_size)
-        self.n_features_in_ = table.layout.n_columns
         usable = _usable_rows(self._values)
         require_rows(len(usable), max(self.min_size, 3), "Segmenter")
         check_magnitudes(table)

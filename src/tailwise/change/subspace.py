@@ -62,6 +62,8 @@ class SubspaceChange(BaseEstimator):
     array([600])
     """
 
+    _saved = "change_points_ threshold_ window_ set_aside_"
+
     def __init__(self, window: int | None = None, alpha: float = 0.05, rank: int = 4) -> None:
         self.window = window
         self.alpha = alpha

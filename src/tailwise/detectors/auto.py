@@ -46,6 +46,7 @@ class AutoDetector(Detector):
     array([ 1, -1])
     """
 
+    _saved = "members_ reason_ _sampled"
     _fits_in_blocks = True
 
     def __init__(self, *, alpha: float = 0.01, calibration: str = "auto") -> None:
@@ -55,7 +56,7 @@ class AutoDetector(Detector):
     def _fit(self, rows: Rows) -> None:
         gaussian = Hotelling(calibration=self.calibration)._fit_table(flatten(rows))
         self.members_: list[Any] = [gaussian]
-        self._scores_in_blocks = True
+        self._sampled = np.arange(0)
         if self.calibration == "exact":
             self.reason_ = "Hotelling's T², since no other member has exact limits."
             return
@@ -78,7 +79,7 @@ class AutoDetector(Detector):
                 f"A mixture of {shape.n_components_} Gaussians and the distance to neighbours, "
                 "since one Gaussian does not describe the reference."
             )
-        elif self.memory_:
+        elif self.decorrelation_lag_:
             self.reason_ = "Hotelling's T², since the reference is one cloud that varies slowly."
             return
         else:
@@ -87,7 +88,11 @@ class AutoDetector(Detector):
                 "Hotelling's T² and the distance to neighbours, since the reference is one cloud "
                 "that cannot be shown to be Gaussian."
             )
-        self.members_, self._scores_in_blocks = [shape, NeighborDensity()._fit_table(sample)], False
+        self.members_ = [shape, NeighborDensity()._fit_table(sample)]
+
+    @property
+    def _scores_in_blocks(self) -> bool:
+        return len(self.members_) == 1
 
     def _held_out_scores(self, rows: Rows) -> Array:
         if len(self.members_) == 1:

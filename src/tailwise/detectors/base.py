@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.data.checks import check_between, check_choice, require_rows
+from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import (
     all_finite,
     check_magnitudes,
@@ -21,7 +22,7 @@ from tailwise.data.gaps import (
     count_missing,
     map_finite,
 )
-from tailwise.data.layout import Layout, Table, flatten
+from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import gather, require_memory
 from tailwise.data.progress import progress
 from tailwise.stats.calibration import empirical_law, fits_law
@@ -33,7 +34,7 @@ from tailwise.stats.laws import Law
 MIN_ROWS = 5
 
 
-class Detector(OutlierMixin, BaseEstimator):
+class Detector(FittedColumns, OutlierMixin, BaseEstimator):
     """A model of normal rows, with p-values that hold.
 
     A model supplies `_fit`, `_score` and `_explain`. The other hooks have defaults.
@@ -42,17 +43,21 @@ class Detector(OutlierMixin, BaseEstimator):
     ----------
     set_aside_ : list of BadCells
         The fill values, outages and wild cells of the reference, which the fit took as gaps.
+    decorrelation_lag_ : int
+        How many rows apart the reference's rows are independent; 0 if all are.
     """
 
+    _saved = """
+        n_samples_ n_skipped_ set_aside_ decorrelation_lag_ calibration_ _law _training_law
+        _held_out _order _aside_scores
+    """
     alpha: float
     calibration: str
-    set_aside_: Sequence[BadCells] = ()
-    _layout: Layout
-    _order: Array | None = None  # where each row of `_held_out` stood in the caller's data
-    _aside_scores: Array | None = None  # beside `_held_out`: the rows with bad cells, or else NaN
+    set_aside_: list[BadCells]
+    _order: Array | None  # where each row of `_held_out` stood in the caller's data
+    _aside_scores: Array | None  # beside `_held_out`: the rows with bad cells, or else NaN
     _accepts_sparse: ClassVar[bool] = False
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
-    _scores_in_blocks = True  # otherwise `_score` runs its own threads, and likes many rows at once
     _n_folds: ClassVar[int] = 20
     _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
 
@@ -87,7 +92,7 @@ class Detector(OutlierMixin, BaseEstimator):
     def _held_out_scores(self, rows: Rows) -> Array:
         """Each reference row's score under a fit that saw neither it nor its neighbours in time."""
         count, scores = rows.shape[0], []
-        folds = list(contiguous_folds(count, self.memory_, self._n_folds))
+        folds = list(contiguous_folds(count, self.decorrelation_lag_, self._n_folds))
         with progress("Calibrating", len(folds)) as advance:
             for fold in folds:
                 model = copy.copy(self)
@@ -156,7 +161,7 @@ class Detector(OutlierMixin, BaseEstimator):
         check_choice("calibration", self.calibration, ("auto", "exact", "held_out"))
         self.set_aside_, self._order, self._aside_scores = [], None, None
         rows, usable = self._take_reference(table)
-        self.memory_ = decorrelation_lag(rows)
+        self.decorrelation_lag_ = decorrelation_lag(rows)
         self._fit(rows)
         self._held_out = np.full(len(usable), np.nan)
         self._held_out[usable] = self._held_out_scores(rows)
@@ -178,7 +183,7 @@ class Detector(OutlierMixin, BaseEstimator):
             advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
         check_magnitudes(table)
         require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
-        self._layout, self.n_features_in_ = table.layout, table.layout.n_columns
+        self._layout = table.layout
         self.n_samples_, self.n_skipped_ = n_usable, count - n_usable
         return table.values[usable] if self.n_skipped_ else table.values, usable
 
@@ -202,16 +207,15 @@ class Detector(OutlierMixin, BaseEstimator):
         if exact and left_out and self._trusts(left_out, scores):
             self.calibration_, self._law, self._training_law = "exact", exact, left_out
         else:
-            law = empirical_law(scores, cluster_size(scores, self.memory_), self._tail_shape)
+            law = empirical_law(
+                scores, cluster_size(scores, self.decorrelation_lag_), self._tail_shape
+            )
             self.calibration_, self._law, self._training_law = "held_out", law, law
 
     def _trusts(self, law: Law, scores: Array) -> bool:
-        return self.calibration == "exact" or (self.memory_ == 0 and fits_law(scores, law))
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The reference's column names, if it had any."""
-        return self._layout.feature_names()
+        return self.calibration == "exact" or (
+            self.decorrelation_lag_ == 0 and fits_law(scores, law)
+        )
 
     @property
     def threshold_(self) -> float:
@@ -232,7 +236,9 @@ class Detector(OutlierMixin, BaseEstimator):
         if self.calibration_ == "held_out" and others.max() == self._held_out[top]:
             # Its rank among all would never let the highest score be rarer than 1 in N.
             others = np.delete(others, others.argmax())
-            law = empirical_law(others, cluster_size(others, self.memory_), self._tail_shape)
+            law = empirical_law(
+                others, cluster_size(others, self.decorrelation_lag_), self._tail_shape
+            )
             p_values[top] = min(p_values[top], law.sf(self._held_out[top]))
         if self._aside_scores is not None:
             p_values = np.fmin(p_values, self._law.sf(self._aside_scores))
@@ -275,6 +281,11 @@ class Detector(OutlierMixin, BaseEstimator):
     def _map(self, function: Callable[[Rows], Array], X: Any) -> Array:
         """One float a row, lazily for Dask input."""
         return map_finite(function, self._match(X), block_rows=self._block_rows)
+
+    @property
+    def _scores_in_blocks(self) -> bool:
+        """False if `_score` runs its own threads, and likes many rows at once."""
+        return True
 
     @property
     def _block_rows(self) -> int | None:

@@ -110,6 +110,7 @@ class BayesOdds(OddsClassifier):
     array([-4.83,  1.61])
     """
 
+    _saved = "model_ _fitted"
     _accepts_sparse = True
 
     def __init__(

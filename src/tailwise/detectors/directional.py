@@ -50,6 +50,7 @@ class VonMisesFisher(Detector):
     array([ 1, -1])
     """
 
+    _saved = "_mixture"
     _accepts_sparse = True
     _fits_in_blocks = True
 
@@ -65,6 +66,21 @@ class VonMisesFisher(Detector):
         self.chi_square = chi_square
         self.alpha = alpha
         self.calibration = calibration
+
+    @property
+    def mean_directions_(self) -> Array:
+        """Unit vectors, components by columns."""
+        return self._mixture.directions.copy()
+
+    @property
+    def concentrations_(self) -> Array:
+        """Each component's concentration κ."""
+        return np.array([angle.concentration for angle in self._mixture.angles])
+
+    @property
+    def weights_(self) -> Array:
+        """Each component's share of the rows."""
+        return self._mixture.counts / self._mixture.counts.sum()
 
     def log_density(self, X: Any) -> Array:
         """The log density of each row's direction, on the unit sphere."""
@@ -93,18 +109,13 @@ class VonMisesFisher(Detector):
         start = blank(1)
         if self.n_components != 1:
             sample = normalize(spread_sample(rows, _SAMPLE_ROWS).astype(float))
-            start = em.start(blank, sample, sample, self.n_components, self.memory_)
-        self._mixture = mixture = em.run(
-            start, rows, 300, 1e-10 if rows.size < 1e5 else 1e-4
-        ).mixture
-        self.mean_directions_ = mixture.directions.copy()
-        self.concentrations_ = np.array([angle.concentration for angle in mixture.angles])
-        self.weights_ = mixture.counts / mixture.counts.sum()
+            start = em.start(blank, sample, sample, self.n_components, self.decorrelation_lag_)
+        self._mixture = em.run(start, rows, 300, 1e-10 if rows.size < 1e5 else 1e-4).mixture
 
     def _held_out_scores(self, rows: Rows) -> Array:
-        if len(self.weights_) == 1 and self.memory_ == 0:
+        if len(self.weights_) == 1 and self.decorrelation_lag_ == 0:
             return self._mixture.left_out(np.asarray(self._score_rows(rows)))
-        return em.held_out_scores(self._mixture, rows, self.memory_, _strangeness)
+        return em.held_out_scores(self._mixture, rows, self.decorrelation_lag_, _strangeness)
 
     @property
     def _tail_shape(self) -> float:  # type: ignore[override]

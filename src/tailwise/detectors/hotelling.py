@@ -55,6 +55,8 @@ class Hotelling(StreamingDetector):
     array([ 1, -1])
     """
 
+    _saved = "support_ _ellipsoid _moments _inflation _skewed"
+    support_: Array | None
     _fits_in_blocks = True
     _tail_shape = 0.2
 
@@ -108,15 +110,15 @@ class Hotelling(StreamingDetector):
         if self.n_components is not None:
             check_count("n_components", self.n_components)
         check_flag("robust", self.robust)
-        self._inflation = 1.0
+        self.support_, self._inflation = None, 1.0
         if self.robust:
             rows = gather(rows, "A robust fit")
             self.support_, self._inflation = robust.find_inliers(rows)
             rows = rows[self.support_]
         count, width = rows.shape
         self._skewed = self.calibration == "auto" and looks_skewed(rows)
-        by_blocks = self.memory_ > 0 and self.calibration != "exact"
-        held = count // held_out.N_FOLDS + 1 + 2 * self.memory_ if by_blocks else 1
+        by_blocks = self.decorrelation_lag_ > 0 and self.calibration != "exact"
+        held = count // held_out.N_FOLDS + 1 + 2 * self.decorrelation_lag_ if by_blocks else 1
         self._moments: Moments | None = None
         # With barely more rows than columns, the smallest variances are noise and hide everything.
         if count - held > width + (0 if self.calibration == "exact" else width // 6):
@@ -146,12 +148,12 @@ class Hotelling(StreamingDetector):
         return scores
 
     def _held_out_distances(self, rows: Rows) -> Array:
-        if self._is_plain and (self.memory_ == 0 or self.calibration == "exact"):
+        if self._is_plain and (self.decorrelation_lag_ == 0 or self.calibration == "exact"):
             distances = map_blocks(self._ellipsoid.inflated(1 / self._inflation).distances, rows)
             return held_out.leave_one_out(np.asarray(distances), rows.shape[0])
         wide = self._moments is None
         rows = gather(rows, "A wide reference") if wide else rows
-        return held_out.block_distances(rows, self.memory_, self.n_components, wide=wide)
+        return held_out.block_distances(rows, self.decorrelation_lag_, self.n_components, wide=wide)
 
     def _calibration_scores(self) -> Array:
         if not self.robust:
@@ -163,7 +165,7 @@ class Hotelling(StreamingDetector):
         scores = super()._calibration_scores()
         least = max(float(self._shape_law().isf(0.002)), 2 * np.median(np.unique(scores)))
         bulk = scores[scores < robust.outlier_limit(scores, least)]
-        limit = straggler_limit(bulk, cluster_size(bulk, self.memory_), self._tail_shape)
+        limit = straggler_limit(bulk, cluster_size(bulk, self.decorrelation_lag_), self._tail_shape)
         return ~(self._held_out > limit)
 
     def _exact_law(self, left_out: int = 0) -> HotellingLaw | None:

@@ -45,6 +45,7 @@ class MCFDetector(Detector):
     1
     """
 
+    _saved = "_mean _scales _weights _directions _maps _spreads _farthest_reach _farthest_stray"
     _n_folds = 10
     _tail_shape = 0.0
 

@@ -56,6 +56,7 @@ class MixtureDensity(StreamingDetector):
     (2, array([ 1, -1]))
     """
 
+    _saved = "n_iter_ converged_ _mixture"
     _fits_in_blocks = True
 
     def __init__(
@@ -78,6 +79,26 @@ class MixtureDensity(StreamingDetector):
         self.forgetting = forgetting
         self.alpha = alpha
         self.calibration = calibration
+
+    @property
+    def n_components_(self) -> int:
+        """The number of components."""
+        return len(self._mixture.counts)
+
+    @property
+    def weights_(self) -> Array:
+        """Each component's share of the rows."""
+        return self._mixture.weights.copy()
+
+    @property
+    def means_(self) -> Array:
+        """The means, components by columns."""
+        return self._mixture.centres.copy()
+
+    @property
+    def covariances_(self) -> Array:
+        """Each component's covariance; its diagonal for "diag" and "spherical"."""
+        return self._mixture.covariances.copy()
 
     def log_density(self, X: Any) -> Array:
         """The log density at each row; the marginal one for a row with gaps."""
@@ -118,26 +139,23 @@ class MixtureDensity(StreamingDetector):
                 self.covariance_type, np.ones(size), means, scatters, floors, prior
             )
 
-        start = em.start(blank, sample, centred / scales, self.n_components, self.memory_)
+        start = em.start(
+            blank, sample, centred / scales, self.n_components, self.decorrelation_lag_
+        )
         fit = em.run(start, rows, self.max_iter, self.tol)
         self.n_iter_, self.converged_ = fit.n_iter, fit.converged
-        self._adopt(fit.mixture)
-
-    def _adopt(self, mixture: GaussianMixture) -> None:
-        self._mixture, self.n_components_ = mixture, len(mixture.counts)
-        self.weights_, self.means_ = mixture.weights.copy(), mixture.centres.copy()
-        self.covariances_ = mixture.covariances.copy()
+        self._mixture = fit.mixture
 
     def _update(self, rows: Array) -> None:
         past = self._mixture.own_sums(max((1 - self.forgetting) ** len(rows), 1e-12))
         _, sums = em.expect(self._mixture, rows)
-        self._adopt(self._mixture.maximised(em.add(past, sums)))
+        self._mixture = self._mixture.maximised(em.add(past, sums))
 
     def _scores_kept(self) -> int:
         return max(int(2 / self.forgetting), 1000) if self.forgetting else super()._scores_kept()
 
     def _held_out_scores(self, rows: Rows) -> Array:
-        return em.held_out_scores(self._mixture, rows, self.memory_, _surprise)
+        return em.held_out_scores(self._mixture, rows, self.decorrelation_lag_, _surprise)
 
     def _score(self, block: Array) -> Array:
         return _surprise(self._mixture, block)

@@ -47,7 +47,7 @@ class NeighborDensity(Detector):
     array([ 1, -1])
     """
 
-    _scores_in_blocks = False
+    _saved = "n_neighbors_ _space _index"
     _tail_shape = 0.05
 
     def __init__(
@@ -101,6 +101,10 @@ class NeighborDensity(Detector):
     def _usable(self, block: Array) -> Array:
         return complete_rows(block) & (block.any(axis=1) if self.metric == "cosine" else True)
 
+    @property
+    def _scores_in_blocks(self) -> bool:
+        return False
+
     def _fit(self, rows: Rows) -> None:
         check_count("n_neighbors", self.n_neighbors)
         check_flag("scale", self.scale)
@@ -115,16 +119,18 @@ class NeighborDensity(Detector):
         mixes = self._space.map.ndim == 2
         if self.radius is not None or count < max(_REFIT_BELOW, 100 * width * mixes):
             return super()._held_out_scores(rows)
-        if self.memory_ == 0:
+        if self.decorrelation_lag_ == 0:
             return self._space.distances(self._index.nearest(None, self.n_neighbors_)[0]).mean(1)
-        batches = np.array_split(np.arange(count), 1 + count * self.memory_ // 2**20)
+        batches = np.array_split(np.arange(count), 1 + count * self.decorrelation_lag_ // 2**20)
         return np.concatenate([self._scores_apart(batch) for batch in batches])
 
     def _scores_apart(self, places: Array) -> Array:
         """Score reference rows by their nearest rows that are not near them in time."""
         k = self.n_neighbors_
-        distances, found = self._index.nearest(self._index.rows[places], k + 2 * self.memory_ + 1)
-        distances[np.abs(found - places[:, None]) <= self.memory_] = np.inf
+        distances, found = self._index.nearest(
+            self._index.rows[places], k + 2 * self.decorrelation_lag_ + 1
+        )
+        distances[np.abs(found - places[:, None]) <= self.decorrelation_lag_] = np.inf
         return self._space.distances(np.partition(distances, k - 1)[:, :k]).mean(axis=1)
 
     def _on_known(self, function: Any) -> Any:

@@ -52,6 +52,8 @@ class NeighborOdds(OddsClassifier):
     array([0, 1])
     """
 
+    _saved = "n_neighbors_ _space _index _codes _shares"
+
     def __init__(
         self,
         n_neighbors: int | str = "auto",

@@ -28,6 +28,7 @@ def row_weights(codes: Array, stakes: Array) -> Array:
 class OddsClassifier(ClassifierMixin, LearnsFromLabels):
     """A model of each class's rows. A model supplies `_fit` and `_log_likelihoods`."""
 
+    _saved = "threshold_"
     class_weight: dict[Any, float] | str | None
 
     def _fit(self, data: Labelled, stakes: Array) -> HeldOut:

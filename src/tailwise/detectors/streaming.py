@@ -22,8 +22,9 @@ _OUTLINE_ROWS = 64  # stand in for those after `fit`, whose model should not hol
 class StreamingDetector(Detector):
     """A detector with `partial_fit`. A model supplies `_update` as well."""
 
+    _saved = "_first_rows _latest_rows"
     _first_rows: Array | None
-    _latest_rows: Array | None = None
+    _latest_rows: Array
 
     def _update(self, rows: Array) -> None:
         """Take further complete rows into a fitted model."""
@@ -103,10 +104,8 @@ class StreamingDetector(Detector):
 
     def _without_bad_cells(self, batch: Table) -> Array:
         """A batch may be one row, or all outage, so it is judged beside the rows before it."""
-        before = batch.values[:0]
-        if self._latest_rows is not None:
-            mask = self._layout.mask
-            before = self._latest_rows if mask is None else self._latest_rows[:, mask]
+        mask = self._layout.mask
+        before = self._latest_rows if mask is None else self._latest_rows[:, mask]
         rows = np.concatenate([before, batch.values])
         labels = pd.Index([*[None] * len(before), *batch.index], object, tupleize_cols=False)
         cleaned, findings = set_aside(Table(rows, labels, self._layout), start=len(before))

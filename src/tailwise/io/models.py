@@ -1,5 +1,6 @@
 """Fitted objects in files: one zip of JSON and NumPy arrays, with no pickle."""
 
+import functools
 import json
 import os
 import zipfile
@@ -11,13 +12,16 @@ import numpy as np
 from tailwise.data.atomic import replacing
 from tailwise.data.blocks import Array
 from tailwise.data.limits import require_memory
-from tailwise.io.state import decode, encode, is_known
+from tailwise.io import migration, state
+from tailwise.io.classes import is_known
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_BUILDERS: dict[int, state.Builders] = {1: migration.BUILDERS, FORMAT_VERSION: state.BUILDERS}
 _MANIFEST = "tailwise.json"
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
+    AttributeError,
     EOFError,
     LookupError,
     TypeError,
@@ -29,7 +33,13 @@ _DAMAGE = (
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted object, with a monitor's running state. The file is whole or not there.
 
-    Neighbour methods, `AutoDetector`, `MCF` and `Segmenter` carry rows of their data.
+    Monitors, neighbour methods, `AutoDetector`, `MCF` and `Segmenter` carry rows of their data.
+
+    Parameters
+    ----------
+    model : a tailwise model or result
+    path : str or path
+        A file that is there is replaced.
 
     Examples
     --------
@@ -42,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if not is_known(model):
         raise ValueError(f"Only tailwise's own objects can be saved, not a {type(model).__name__}.")
     arrays: list[Array] = []
-    manifest = {"format_version": FORMAT_VERSION, "model": encode(model, arrays)}
+    manifest = {"format_version": FORMAT_VERSION, "model": state.encode(model, arrays)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
@@ -52,6 +62,16 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file saved by this release or an earlier one.
+
+    Returns
+    -------
+    object
+        The model or result, as it was saved.
 
     Examples
     --------
@@ -67,15 +87,16 @@ def load(path: str | os.PathLike[str]) -> Any:
             require_memory(size, f"Loading {path}", "Use a larger machine.")
             manifest = json.loads(archive.read(_MANIFEST))
             version = manifest["format_version"]
-            if version == FORMAT_VERSION:
-                return decode(manifest["model"], lambda number: _read_array(archive, number))
+            if version in _BUILDERS:
+                read_array = functools.partial(_read_array, archive)
+                return state.decode(manifest["model"], read_array, _BUILDERS[version])
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (*_DAMAGE, MemoryError) as error:
         raise ValueError(f"{path} is not a tailwise model, or is damaged ({error}).") from error
     raise ValueError(
-        f"{path} has format version {version}, and this tailwise reads version {FORMAT_VERSION}. "
-        "Upgrade tailwise."
+        f"{path} has format version {version}, and this tailwise reads up to version "
+        f"{FORMAT_VERSION}. Upgrade tailwise."
     )
 
 

@@ -1,9 +1,8 @@
-"""Fitted objects as JSON and arrays, and back. Only the classes listed here can be built."""
+"""Values as JSON and arrays, and back."""
 
 import datetime
-import functools
-import importlib
 import math
+import zoneinfo
 from collections.abc import Callable
 from typing import Any
 
@@ -11,54 +10,9 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array
+from tailwise.io.classes import build, is_known, state_of
 
-_CLASSES_BY_MODULE = {
-    "stats.cleaning": "BadCells",
-    "monitoring.audit": "Audit",
-    "monitoring.baseline": "Baseline",
-    "monitoring.chart": "Stream",
-    "change.compare": "Comparison",
-    "monitoring.cusum": "Cusum",
-    "monitoring.events": "Event",
-    "monitoring.mewma": "LastingChart",
-    "monitoring.monitor": "Monitor",
-    "change.segmenter": "Segmenter",
-    "change.subspace": "SubspaceChange",
-    "data.grid": "Grid",
-    "data.layout": "Layout",
-    "detectors.auto": "AutoDetector",
-    "detectors.bayes_odds": "BayesOdds Counts Flags Measurements",
-    "detectors.directional": "VonMisesFisher",
-    "detectors.hotelling": "Hotelling",
-    "detectors.mcf": "MCFDetector",
-    "detectors.mixture": "MixtureDensity",
-    "detectors.neighbor_density": "NeighborDensity",
-    "detectors.neighbor_odds": "NeighborOdds",
-    "metric.lmnn": "LMNN",
-    "metric.space": "MetricSpace",
-    "patterns.eof": "EOF",
-    "patterns.families": "Gamma Gaussian SkewNormal",
-    "patterns.mcf": "MCF",
-    "patterns.sample": "Sample",
-    "stats.ellipsoid": "Ellipsoid",
-    "tails.likelihood": "Estimate",
-    "stats.gaussian_mixture": "GaussianMixture Prior",
-    "stats.laws": "ChiSquareLaw HotellingLaw TabulatedLaw",
-    "stats.moments": "Moments",
-    "neighbors.index": "NeighborIndex",
-    "tails.fit": "Tail",
-    "stats.von_mises": "DirectionMixture",
-}
-_MODULES = {
-    name: f"tailwise.{module}"
-    for module, names in _CLASSES_BY_MODULE.items()
-    for name in names.split()
-}
-
-
-def is_known(value: Any) -> bool:
-    """Whether `value` is of one of the listed classes."""
-    return _MODULES.get(type(value).__name__) == type(value).__module__
+Builders = dict[str, Callable[..., Any]]
 
 
 def encode(value: Any, arrays: list[Array]) -> Any:
@@ -76,19 +30,19 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     return [tag, *(encode(part, arrays) for part in parts)]
 
 
-def decode(node: Any, read_array: Callable[[int], Array]) -> Any:
-    """The reverse of `encode`."""
+def decode(node: Any, read_array: Callable[[int], Array], builders: Builders) -> Any:
+    """The reverse of `encode`, given `BUILDERS` or those of an earlier format."""
     if not isinstance(node, list):
         return node
     tag, *parts = node
     if tag == "array":
         return read_array(parts[0])
-    return _BUILDERS[tag](*(decode(part, read_array) for part in parts))
+    return builders[tag](*(decode(part, read_array, builders) for part in parts))
 
 
 def _take_apart(value: Any) -> tuple[Any, ...]:
     if is_known(value):
-        return "object", type(value).__name__, _state(value)
+        return "object", type(value).__name__, state_of(value)
     match value:
         case np.generic():
             return "scalar", np.asarray(value)
@@ -109,10 +63,7 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
         case pd.DatetimeIndex():
             if value.tz is None:
                 return "dates", value.to_numpy(), None, value.name
-            zone = (
-                "UTC" if "dateutil" in type(value.tz).__module__ else str(value.tz)
-            )  # has no name
-            return "dates", value.tz_convert(None).to_numpy(), zone, value.name
+            return "dates", value.tz_convert(None).to_numpy(), _zone(value), value.name
         case pd.Index():
             return "index", value.to_numpy(), list(value.names)
         case datetime.datetime():
@@ -121,35 +72,36 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
             return "day", value.isoformat()
         case pd.Period():
             return "period", value.ordinal, value.freqstr
-        case pd.Timedelta():
-            return "span", value.to_timedelta64()
+        case datetime.timedelta():
+            return "span", pd.Timedelta(value).to_timedelta64()
     if type(value).__module__.startswith("cftime"):
         return "model_date", value.calendar, value.has_year_zero, *value.timetuple()[:6]
     raise ValueError(f"A {type(value).__name__} cannot be saved. Use plain values and arrays.")
 
 
-def _state(value: Any) -> dict[str, Any]:
-    """The attributes, less those that are worked out again on first use."""
-    attributes = value._asdict() if hasattr(value, "_asdict") else vars(value)
-    return {
-        name: part
-        for name, part in attributes.items()
-        if not isinstance(getattr(type(value), name, None), functools.cached_property)
-    }
+def _zone(dates: pd.DatetimeIndex) -> str | datetime.timedelta:
+    """The name of the dates' time zone, or else their one offset from UTC."""
+    # Where zoneinfo, pytz and dateutil keep the name.
+    names = (getattr(dates.tz, attribute, None) for attribute in ("key", "zone", "_filename"))
+    name = next(filter(None, names), "").rpartition("zoneinfo/")[2]
+    try:
+        return zoneinfo.ZoneInfo(name).key
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError):
+        offsets = (dates.tz_localize(None) - dates.tz_convert(None)).dropna().unique()
+    if len(offsets) > 1:
+        raise ValueError(
+            f"The time zone {dates.tz} has no name, and cannot be saved. "
+            'Convert the dates to a named one first, as with tz_convert("Europe/Oslo").'
+        )
+    return offsets[0] if len(offsets) else "UTC"
 
 
-def _object(name: str, state: dict[str, Any]) -> Any:
-    cls = getattr(importlib.import_module(_MODULES[name]), name)
-    if issubclass(cls, tuple):
-        return cls(**state)
-    instance = object.__new__(cls)
-    vars(instance).update(state)
-    return instance
-
-
-def _dates(values: Array, zone: str | None, name: Any) -> pd.Index:
+def _dates(values: Array, zone: str | datetime.timedelta | None, name: Any) -> pd.Index:
     dates = pd.DatetimeIndex(values, name=name)
-    return dates if zone is None else dates.tz_localize("UTC").tz_convert(zone)
+    if zone is None:
+        return dates
+    named = zone if isinstance(zone, str) else datetime.timezone(zone)
+    return dates.tz_localize("UTC").tz_convert(named)
 
 
 def _index(values: Array, names: list[Any]) -> pd.Index:
@@ -169,8 +121,8 @@ def _model_date(calendar: str, has_year_zero: bool, *parts: int) -> Any:
     return kind(*parts, has_year_zero=has_year_zero)
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = {
-    "object": _object,
+BUILDERS: Builders = {
+    "object": build,
     "scalar": lambda array: array[()],
     "float": float,
     "list": lambda *items: list(items),

@@ -1,6 +1,5 @@
 """Rows with a class each, checked once for every method that learns from labels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from tailwise.data.blocks import Array, Rows
 from tailwise.data.checks import check_between, check_choice, require_rows
+from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import check_magnitudes, complete_rows, count_missing
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather
@@ -58,23 +58,19 @@ class Labelled(NamedTuple):
         return ranks
 
 
-class LearnsFromLabels(BaseEstimator):
+class LearnsFromLabels(FittedColumns, BaseEstimator):
     """An estimator that is fitted to rows and their classes."""
 
-    set_aside_: Sequence[BadCells] = ()
+    _saved = "classes_ n_skipped_ set_aside_"
+    set_aside_: list[BadCells]
     _accepts_sparse: ClassVar[bool] = False
 
     def _take(self, X: Any, y: Any) -> Labelled:
         data = _take_labelled(X, y, type(self).__name__, self._accepts_sparse)
-        self._layout, self.n_features_in_ = data.layout, data.layout.n_columns
+        self._layout = data.layout
         self.classes_, self.n_skipped_ = data.classes, len(data.usable) - len(data.codes)
         self.set_aside_ = data.set_aside
         return data
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The training data's column names, if it had any."""
-        return self._layout.feature_names()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -67,6 +67,8 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnsFromLabels):
     True
     """
 
+    _saved = "components_ targets_ loss_ n_iter_"
+
     def __init__(
         self,
         n_neighbors: int = 3,

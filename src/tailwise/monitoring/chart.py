@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import as_dates
+from tailwise.data.fitted import FittedColumns
 from tailwise.data.layout import Layout, Table
 from tailwise.monitoring import stream
 from tailwise.monitoring.audit import Finding
@@ -21,13 +22,13 @@ from tailwise.report.detection import Detection
 from tailwise.stats.cleaning import BadCells
 
 
-class Chart(BaseEstimator):
+class Chart(FittedColumns, BaseEstimator):
     """A control chart. A subclass supplies `fit`, `_start`, `_judge` and the two rates."""
 
+    _saved = "n_samples_ rows_per_day_ set_aside_ _audit _streams"
     n_samples_: int
     rows_per_day_: float
     set_aside_: list[BadCells]
-    _layout: Layout
     _audit: list[Finding]
     _patience: int  # an event ends after so many rows without an alarm
 
@@ -53,16 +54,6 @@ class Chart(BaseEstimator):
     def false_alarms_per_day_(self) -> float:
         """How many normal rows a day are expected to raise an alarm; NaN without dates."""
         return self.false_alarm_rate_ * self.rows_per_day_
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of judged columns."""
-        return self._layout.n_columns
-
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the judged columns, if the reference had any."""
-        return self._layout.feature_names()
 
     @property
     def audit_(self) -> pd.DataFrame:

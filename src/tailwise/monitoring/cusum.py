@@ -49,6 +49,8 @@ class Cusum(Chart):
     ('down', True)
     """
 
+    _saved = "_mean _weights _scales _shifts _limit _law _fitted_rate _patience"
+
     def __init__(
         self, run_length: float = 1000, *, shift: float = 1.0, random_state: Any = 0
     ) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Collection
 from numbers import Real
 from typing import Any, Self
@@ -22,12 +21,16 @@ from tailwise.expected.outages import faults
 from tailwise.monitoring import stream
 from tailwise.monitoring.audit import Finding, audit, cleaned, read_reference
 from tailwise.monitoring.chart import Chart
-from tailwise.monitoring.checks.row import RowCheck
 from tailwise.monitoring.description import describe
 from tailwise.monitoring.pipeline import Pipeline
 from tailwise.monitoring.screening import CrossFitted
 from tailwise.monitoring.stream import Judgement, Streams
 from tailwise.report.detection import Detection
+
+_NO_REFERENCE = (
+    "This monitor was saved by an earlier tailwise, without its reference. It keeps its old "
+    "checks, for single rows and lasting shifts, until it is fitted again."
+)
 
 
 class Monitor(Chart):
@@ -73,6 +76,7 @@ class Monitor(Chart):
     0   99  shift     [1]        up
     """
 
+    _saved = "_pipeline _stretches _learned"
     _patience = 10
     _pipeline: Any
     _stretches: list[Table]  # the reference, and then each that was accepted
@@ -133,6 +137,8 @@ class Monitor(Chart):
         True
         """
         table, bad_cells = cleaned(self._match(rows), kinds=["fill"])
+        if not self._stretches:
+            raise ValueError(f"No rows can be accepted. {_NO_REFERENCE}")
         if np.isnan(table.values).all():
             raise ValueError("The rows to accept hold no values.")
         if self.rows_per_day_ > 0 and not is_dated(table.labels):
@@ -187,7 +193,7 @@ class Monitor(Chart):
         """The score above which a row is an alarm: minus the log of the current `alpha`."""
         if not 0 < self.alpha < 1:
             check_between("alpha", self.alpha, 0, 1)
-        return -math.log(self.alpha)
+        return self._pipeline.threshold(self.alpha)
 
     @property
     def false_alarm_rate_(self) -> float:
@@ -197,12 +203,13 @@ class Monitor(Chart):
     @property
     def detector_(self) -> Detector | None:
         """The fitted copy of the detector; None if no column varies."""
-        first = self._pipeline.checks[0]
-        return first.detector if isinstance(first, RowCheck) else None
+        return self._pipeline.detector
 
     @property
     def notes_(self) -> list[str]:
         """What was fitted, in sentences."""
+        if not self._stretches:
+            return [_NO_REFERENCE]
         notes = [
             "Rows are in time order, so lasting shifts and odd shapes are watched for as well."
         ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,6 +83,15 @@ class Pipeline:
             law=least_p_law(largest[~np.isnan(learned.residuals.standard).all(axis=1)]),
         )
         return pipeline, learned
+
+    @property
+    def detector(self) -> Detector | None:
+        """That of the row check; None if no column varies."""
+        return self.checks[0].detector if isinstance(self.checks[0], RowCheck) else None
+
+    def threshold(self, alpha: float) -> float:
+        """The score above which a row is an alarm."""
+        return -math.log(alpha)
 
     def start(self, group: Any) -> State:
         """The state of a new stream."""

@@ -37,6 +37,10 @@ class CrossFitted:
         others = (np.where(folds == fold, np.nan, table.values) for fold in range(count))
         return cls([fit(table.with_values(values)) for values in others], lengths)
 
+    def threshold(self, alpha: float) -> float:
+        """The score above which a row is an alarm."""
+        return self.pipelines[0].threshold(alpha)
+
     def start(self, group: Any) -> State:
         """The state of a new stream."""
         states = [pipeline.start(group) for pipeline in self.pipelines]

@@ -44,7 +44,7 @@ class NeighborIndex:
     def __init__(self, rows: Any, metric: str = "euclidean") -> None:
         check_choice("metric", metric, ("euclidean", "manhattan"))
         self.rows = _plain(rows)
-        self._manhattan = metric == "manhattan" or None
+        self.metric = metric
 
     def nearest(self, queries: Any = None, k: int = 5) -> tuple[Array, Array]:
         """Distances and positions of the `k` nearest. With no queries, each row less itself."""
@@ -72,7 +72,11 @@ class NeighborIndex:
 
     def __getstate__(self) -> dict[str, Any]:
         """The rows alone: the rest is rebuilt on first use."""
-        return {"rows": self.rows, "_manhattan": self._manhattan}
+        return {"rows": self.rows, "metric": self.metric}
+
+    @property
+    def _manhattan(self) -> bool | None:
+        return self.metric == "manhattan" or None
 
     @cached_property
     def _scans(self) -> bool:

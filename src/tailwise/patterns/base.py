@@ -1,6 +1,5 @@
 """What MCF and EOF share: labelled data in, labelled maps and index series out."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array, Rows
 from tailwise.data.checks import check_choice, require_rows
+from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import check_magnitudes, count_missing
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.order import time_order
@@ -49,11 +49,15 @@ def _may_hold_bad_cells(columns: Survey) -> bool:
     )
 
 
-class PatternModel(TransformerMixin, BaseEstimator):
+class PatternModel(FittedColumns, TransformerMixin, BaseEstimator):
     """Unit directions through centred, area-weighted data."""
 
+    _saved = """
+        directions_ mean_ n_samples_ n_skipped_ n_masked_ n_gaps_ set_aside_ _maps _weights _varies
+        _kept _labels
+    """
     weights: str | None
-    set_aside_: Sequence[BadCells] = ()
+    set_aside_: list[BadCells]
 
     def patterns(self) -> Any:
         """The patterns in the data's units: maps, NaN where masked, or else a frame."""
@@ -113,7 +117,7 @@ class PatternModel(TransformerMixin, BaseEstimator):
         sizes = np.where(self._varies, np.fmax(-columns.lows, columns.highs), 0)
         check_magnitudes(table, np.where(sizes == sizes.max(), sizes, 0))  # smaller cells weigh 0
         self._weights = cell_weights(self.weights, table.layout) * self._varies
-        self.mean_, self.n_features_in_ = columns.means, table.layout.n_columns
+        self.mean_ = columns.means
         if not _SINGLE_RANGE[0] < np.nanmax(columns.highs - columns.lows) < _SINGLE_RANGE[1]:
             table = table.with_values(table.values.astype(float, copy=False))
         self._kept = np.arange(count)

@@ -44,6 +44,8 @@ class EOF(PatternModel):
     array([0.9, 0.1])
     """
 
+    _saved = "explained_variance_ explained_variance_ratio_ _scores"
+
     def __init__(
         self, n_modes: int = 10, weights: str | None = "area", *, random_state: int | None = 0
     ) -> None:

@@ -172,6 +172,11 @@ class Gaussian(SkewNormal):
     def __init__(self, cov: Any) -> None:
         super().__init__(cov, np.zeros(len(np.atleast_2d(cov))))
 
+    @property
+    def cov(self) -> Array:
+        """The covariance matrix."""
+        return self.scale
+
 
 class Gamma(Family):
     """Cheriyan and Ramabhadran's gamma: each column is one shared gamma variable plus its own.

@@ -59,6 +59,8 @@ class MCF(PatternModel):
     'beyond PCA'
     """
 
+    _saved = "radii_ cumulants_ _sample _points _eof1 _pc1_sign"
+
     def __init__(
         self,
         n_patterns: int | None = None,

@@ -80,9 +80,7 @@ def run(mixture: Mixture, rows: Rows, max_iter: int, tol: float) -> Fit:
     return Fit(mixture, previous, max_iter, False)
 
 
-def start(
-    blank: Callable[[int], Model], sample: Rows, points: Rows, size: Any, memory: int
-) -> Model:
+def start(blank: Callable[[int], Model], sample: Rows, points: Rows, size: Any, lag: int) -> Model:
     """The best of several short fits to `sample`. With size "auto", the best size by BIC too.
 
     `points` are the same rows where Euclidean distance suits them, for the first partitions.
@@ -103,8 +101,8 @@ def start(
         if size > count:
             raise ValueError(f"n_components={size} needs as many rows, but there are {count}.")
         return best(size, 2 if count > 1000 else 8).mixture
-    # Dependent rows say less. Long stays in each mode look like memory too, hence the cap.
-    worth = count / np.clip(memory / 2, 1, 5)
+    # Dependent rows say less. Long stays in each mode look like dependence too, hence the cap.
+    worth = count / np.clip(lag / 2, 1, 5)
     fits, merits = [], []
     for size in _SIZES_TRIED:
         fits.append(best(size, 2))

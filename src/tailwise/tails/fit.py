@@ -51,8 +51,8 @@ class Tail:
     period_unit: str
     _rarity: float = field(repr=False)  # the share of values beyond where the fitted tail begins
     _best: Estimate = field(repr=False)
-    side: str = "upper"
-    set_aside: tuple[BadCells, ...] = field(default=(), repr=False)
+    side: str
+    set_aside: tuple[BadCells, ...] = field(repr=False)
 
     @property
     def shape(self) -> float:
