@@ -15,6 +15,7 @@ import pytest
 from dateutil import tz
 
 import tailwise as tw
+from tailwise.analysis.watch import Watcher
 from tailwise.io import classes, state
 from tests.io.kinds import FAULTY, KINDS, LABELS, MOVING, NEW, PLANT, ROWS, SAVED, results
 
@@ -89,7 +90,7 @@ def test_a_monitor_resumes_its_open_events_and_accepts_rows_after_loading(reload
     monitor = fitted("plant_monitor")
     assert {"missing", "given", "shift"} <= set(monitor.open_events_.kind)
     findings = " ".join(monitor.audit_.finding)
-    assert all(word in findings for word in ["counter", "modes", "load", "product", "day"])
+    assert all(word in findings for word in ["counter", "modes", "load", "product", "daily"])
     loaded = reloaded(monitor)
     pd.testing.assert_frame_equal(loaded.open_events_, monitor.open_events_)
     pd.testing.assert_frame_equal(*(m.update(FAULTY[30:]).events for m in (loaded, monitor)))
@@ -109,6 +110,18 @@ def test_a_version_1_monitor_keeps_its_checks_until_it_is_fitted_again():
     with pytest.raises(ValueError, match="fitted again"):
         monitor.accept(NEW)
     assert "old checks" not in " ".join(monitor.fit(MOVING).notes_)
+
+
+@pytest.mark.parametrize("kind", ["monitor", "cusum"])
+def test_watch_resumes_from_a_version_1_state(kind, tmp_path):
+    old, place = SAVED / "v1" / f"{kind}.tw", tmp_path / "state.tw"
+    place.write_bytes(old.read_bytes())
+    expected = tw.load(old).update(np.full((2, 3), 12.0)).score
+    for score in expected:  # the second start reads the state that the first wrote
+        watcher = Watcher(old, place)
+        messages = watcher.take(next(watcher.read(io.BytesIO(b"a,b,c\n12,12,12\n"))))
+        assert [m["score"] for m in messages if m["type"] == "alarm"] == [pytest.approx(score)]
+        watcher.finish()
 
 
 @pytest.mark.parametrize(
