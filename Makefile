@@ -14,6 +14,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tools/check_docstrings.py
 
 benchmark: .venv/has-benchmark
 	$(BIN)/python -m benchmarks

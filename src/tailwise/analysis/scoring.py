@@ -24,7 +24,7 @@ class Part(NamedTuple):
 
     @classmethod
     def of(cls, scan: Detection) -> "Part":
-        """From a chart's result."""
+        """The arrays and events of a chart's result."""
         rows = scan.score, scan.p_value, scan.alarm, scan.blame
         return cls(*rows, np.reshape(scan.readings, (-1, 2)), scan.events, scan.order)
 

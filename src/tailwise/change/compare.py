@@ -40,6 +40,14 @@ class Comparison:
         For "density_ratio": the first group's density over the pooled one, at every group's rows.
     set_aside : tuple of list of BadCells
         For each group, the fill values, such as -999, that were taken as gaps.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> before, after = np.random.default_rng(0).normal(size=(2, 100, 3))
+    >>> result = tw.compare(before, after + [0, 2, 0])
+    >>> bool(result.p_value < 0.001), int(result.contributions.idxmax())
+    (True, 1)
     """
 
     statistic: float
@@ -55,9 +63,14 @@ class Comparison:
         return f"<p>p = {self.p_value:.3g}</p>{self.summary().to_html(max_rows=60)}"
 
     def summary(self) -> pd.DataFrame:
-        """By column, largest contribution first: the means, `difference` and `contribution`.
+        """Tabulate how the groups differ in each column.
 
-        `difference` is in standard deviations: from the first group to the one farthest from it.
+        Returns
+        -------
+        DataFrame
+            One row a column, largest contribution first: the means, `difference` and
+            `contribution`. `difference` is in standard deviations, from the first group to the one
+            farthest from it.
         """
         shifts = np.nan_to_num(self.means.to_numpy() - self.means.to_numpy()[:, :1])
         farthest = shifts[np.arange(len(shifts)), np.abs(shifts).argmax(axis=1)]

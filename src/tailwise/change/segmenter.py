@@ -73,7 +73,18 @@ class Segmenter(FittedColumns, BaseEstimator):
         self.min_size = min_size
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Find the changes in `X`: one series, or rows by columns."""
+        """Find the changes.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            One series, or rows by columns.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         check_choice("model", self.model, MODELS)
         check_between("alpha", self.alpha, 0, 1)
         check_count("min_size", self.min_size)
@@ -94,15 +105,31 @@ class Segmenter(FittedColumns, BaseEstimator):
         return self
 
     def fit_predict(self, X: Any, y: None = None) -> Array:
-        """The position of the first row of each new segment."""
+        """Fit, and give the change points.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+            One series, or rows by columns.
+        y : ignored
+
+        Returns
+        -------
+        ndarray of int
+            The position of the first row of each new segment.
+        """
         return self.fit(X).change_points_.copy()
 
     def summary(self) -> pd.DataFrame:
-        """One row a change.
+        """Tabulate the changes.
 
-        `position` and `time` place it, and `earliest` and `latest` bound a 95% interval. `column`
-        moved most: by `level`, and by `slope` (a row) or `spread` (standard deviation) where the
-        model has them. `moved` says in words what clearly moved, over all columns.
+        Returns
+        -------
+        DataFrame
+            One row a change. `position` and `time` place it, and `earliest` and `latest` bound a
+            95% interval. `column` moved most: by `level`, and by `slope` (a row) or `spread`
+            (standard deviation) where the model has them. `moved` says in words what clearly moved,
+            over all columns.
         """
         check_is_fitted(self)
         changes, (problem, varying) = self.change_points_, self._problem()
@@ -117,7 +144,18 @@ class Segmenter(FittedColumns, BaseEstimator):
         return pd.DataFrame(places).join(moves(self._pieces(), changes, self._model, names, noise))
 
     def fitted(self, X: Any = None) -> pd.DataFrame:
-        """The piecewise fit, in the order given. `X`, if given, is the data that was fitted."""
+        """The piecewise fit.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection, optional
+            The data that was fitted.
+
+        Returns
+        -------
+        DataFrame
+            Rows by columns, in the order given.
+        """
         check_is_fitted(self)
         count = len(self._index)
         if X is not None and len(self._layout.match(X, "Segmenter", vector=True).index) != count:

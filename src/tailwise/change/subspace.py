@@ -70,16 +70,36 @@ class SubspaceChange(BaseEstimator):
         self.rank = rank
 
     def score(self, x: Any) -> Array:
-        """One score a row, from 0 to 1. It needs no fit, but uses the window of one.
+        """Score the change at each row. This needs no fit, but uses the window of one.
 
-        Rows within two windows of an end, or beside long gaps, cannot be judged and get 0.
+        Parameters
+        ----------
+        x : array, Series or DataArray
+            One series.
+
+        Returns
+        -------
+        ndarray
+            One score a row, from 0 to 1. Rows within two windows of an end, or beside long gaps,
+            cannot be judged and get 0.
         """
         table, _ = as_series(flatten(x, vector=True), "SubspaceChange")
         window = self.window or getattr(self, "window_", None)
         return table.in_given_order(self._scores(*self._read(table, window)))
 
     def fit(self, x: Any, y: None = None) -> Self:
-        """Choose the window, calibrate the threshold and find the changes."""
+        """Choose the window, calibrate the threshold and find the changes.
+
+        Parameters
+        ----------
+        x : array, Series or DataArray
+            One series.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         check_between("alpha", self.alpha, 0, 1)
         table, self.set_aside_ = as_series(flatten(x, vector=True), "SubspaceChange")
         series, missing, self.window_ = self._read(table, self.window)
@@ -98,7 +118,19 @@ class SubspaceChange(BaseEstimator):
         return self
 
     def fit_predict(self, x: Any, y: None = None) -> Array:
-        """The position of the first row of each new regime."""
+        """Fit, and give the change points.
+
+        Parameters
+        ----------
+        x : array, Series or DataArray
+            One series.
+        y : ignored
+
+        Returns
+        -------
+        ndarray of int
+            The position of the first row of each new regime.
+        """
         return self.fit(x).change_points_.copy()
 
     def _read(self, table: Table, window: int | None) -> tuple[Array, Array, int]:

@@ -64,7 +64,7 @@ class Reading:
     transpose: bool = False
 
     def table_options(self, **changes: Any) -> "TableOptions":
-        """For the readers."""
+        """The options that say how to read a table."""
         from tailwise.io.options import TableOptions
 
         return TableOptions(**asdict(self) | changes)

@@ -5,7 +5,7 @@ from tailwise.data.layout import Layout
 
 
 class FittedColumns:
-    """For a model whose fit sets `_layout`."""
+    """Gives scikit-learn's column attributes to a model whose fit sets `_layout`."""
 
     _saved = "_layout"
     _layout: Layout

@@ -15,6 +15,13 @@ def tumours() -> tuple[pd.DataFrame, pd.DataFrame]:
 
     From the Wisconsin breast cancer data (Wolberg, Street and Mangasarian), in scikit-learn.
 
+    Returns
+    -------
+    reference : DataFrame
+        The 250 benign samples.
+    samples : DataFrame
+        The others, with the column `malignant`.
+
     Examples
     --------
     >>> import tailwise as tw
@@ -36,6 +43,11 @@ def sea_surface() -> Any:
 
     ``attrs["source"]`` says which.
 
+    Returns
+    -------
+    DataArray
+        Time by latitude by longitude, in kelvin.
+
     Examples
     --------
     >>> import tailwise as tw
@@ -54,6 +66,15 @@ def sea_surface() -> Any:
 
 def simulated_sea_surface(random_state: int | None = 0) -> Any:
     """Eighty years of months, in which warm events peak in the east and cold ones mid-ocean.
+
+    Parameters
+    ----------
+    random_state : int or None, default 0
+
+    Returns
+    -------
+    DataArray
+        Time by latitude by longitude, in kelvin.
 
     Examples
     --------

@@ -127,8 +127,11 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
 
         Parameters
         ----------
-        X, y, dim
-            As for `fit`.
+        X : array, frame, DataArray or Dask collection
+            The reference.
+        y : ignored
+        dim : str, optional
+            The dimension of a DataArray that runs over the samples, if it is not time.
 
         Returns
         -------
@@ -245,31 +248,102 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
         return p_values if self._order is None else p_values[self._order.argsort()]
 
     def anomaly_score(self, X: Any) -> Array:
-        """One score a row, higher for stranger rows; NaN where a row cannot be judged."""
+        """Score how abnormal each row is.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One score a row, higher for stranger rows; NaN where a row cannot be judged.
+        """
         return self._score_table(self._match(X))
 
     def p_values(self, X: Any) -> Array:
-        """For each row, the chance that a normal row would score higher."""
+        """For each row, the chance that a normal row would score higher.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One p-value a row; NaN where a row cannot be judged.
+        """
         return self.p_values_of(self.anomaly_score(X))
 
     def p_values_of(self, scores: Any) -> Array:
-        """The p-values of scores that are already at hand."""
+        """The p-values of scores that are already at hand.
+
+        Parameters
+        ----------
+        scores : array-like
+            From `anomaly_score`.
+
+        Returns
+        -------
+        ndarray
+            One p-value a score.
+        """
         return map_blocks(lambda block: self._law.sf(block[:, 0]), np.reshape(scores, (-1, 1)))
 
     def score_samples(self, X: Any) -> Array:
-        """Minus `anomaly_score`, since scikit-learn scores normal rows higher."""
+        """Minus `anomaly_score`, since scikit-learn scores normal rows higher.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row.
+        """
         return -self.anomaly_score(X)
 
     def decision_function(self, X: Any) -> Array:
-        """Negative for an alarm."""
+        """`threshold_` less each row's score.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row, negative for an alarm.
+        """
         return self.score_samples(X) - self.offset_
 
     def predict(self, X: Any) -> Array:
-        """1 for a normal row; -1 for an alarm, or for a row that could not be judged."""
+        """Judge each row at `alpha`.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            1 for a normal row; -1 for an alarm, or for a row that could not be judged.
+        """
         return np.where(self.decision_function(X) >= 0, 1, -1)
 
     def explain(self, X: Any) -> pd.DataFrame:
-        """Each column's part in each row's score, as a frame of rows by columns."""
+        """Each column's part in each row's score.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        DataFrame
+            Rows by columns.
+        """
         check_is_fitted(self, "calibration_")
         columns = self._layout.columns()
         return self._tabulate(lambda block: self._layout.unmask(self._explain(block)), X, columns)

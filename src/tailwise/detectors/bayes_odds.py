@@ -27,7 +27,7 @@ class Counts(NamedTuple):
         return cls(MultinomialNB(alpha=smoothing).fit(rows, codes).feature_log_prob_.T.copy())
 
     def log_likelihoods(self, block: Rows) -> Array:
-        """Rows by classes."""
+        """The log likelihood of each row under each class."""
         return block @ self.log_shares
 
 
@@ -46,7 +46,7 @@ class Flags(NamedTuple):
         return cls(log_set - log_clear, log_clear.sum(axis=0))
 
     def log_likelihoods(self, block: Rows) -> Array:
-        """Rows by classes."""
+        """The log likelihood of each row under each class."""
         return (block > 0).astype(float) @ self.logits + self.log_all_clear
 
 
@@ -69,7 +69,7 @@ class Measurements(NamedTuple):
         return cls(origin + model.theta_, 1 / variances)
 
     def log_likelihoods(self, block: Rows) -> Array:
-        """Rows by classes."""
+        """The log likelihood of each row under each class."""
         block = _dense(block)
         squares = [(block - mean) ** 2 @ precision for mean, precision in zip(*self, strict=True)]
         log_heights = np.log(np.where(self.precisions > 0, self.precisions, 1)).sum(axis=1)

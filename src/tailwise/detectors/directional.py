@@ -83,7 +83,17 @@ class VonMisesFisher(Detector):
         return self._mixture.counts / self._mixture.counts.sum()
 
     def log_density(self, X: Any) -> Array:
-        """The log density of each row's direction, on the unit sphere."""
+        """The log density of each row's direction, on the unit sphere.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row.
+        """
         return self._map(lambda block: _log_density(self._mixture, block), X)
 
     def _bad_kinds(self) -> Sequence[str]:

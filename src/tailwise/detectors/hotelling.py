@@ -95,11 +95,31 @@ class Hotelling(StreamingDetector):
         return held_out.put_back_in(float(self._training_law.isf(self.alpha)), self.n_samples_)
 
     def log_density(self, X: Any) -> Array:
-        """The Gaussian's log density at each row; the marginal one for a row with gaps."""
+        """The Gaussian's log density at each row; the marginal one for a row with gaps.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row.
+        """
         return self._map(lambda block: self._ellipsoid.log_density(block), X)
 
     def t2_and_q(self, X: Any) -> pd.DataFrame:
-        """The score's two parts: T² within the kept components, and the squared residual Q."""
+        """The score's two parts: T² within the kept components, and the squared residual Q.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        DataFrame
+            The columns `t2` and `q`.
+        """
         return self._tabulate(self._parts, X, ["t2", "q"])
 
     @property

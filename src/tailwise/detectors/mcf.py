@@ -23,7 +23,7 @@ class MCFDetector(Detector):
 
     Parameters
     ----------
-    n_patterns, tolerance, radius, weights, random_state
+    n_patterns, tolerance, radius, weights, random_state : optional
         As for `MCF`.
     alpha : float, default 0.01
         The chance that a new, normal row is flagged.
@@ -74,7 +74,17 @@ class MCFDetector(Detector):
         return self._layout.unmask(self._directions.copy(), fill=0)
 
     def reach(self, X: Any) -> pd.DataFrame:
-        """Rows by patterns: each index, in standard deviations. `idxmax` names the pattern."""
+        """Each row's index along each pattern, in standard deviations.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        DataFrame
+            Rows by patterns. `idxmax(axis=1)` names the pattern that each row is most like.
+        """
         modes = pd.RangeIndex(1, len(self._directions) + 1, name="mode")
         return self._tabulate(lambda block: self._indices(block) / self._spreads, X, modes)
 

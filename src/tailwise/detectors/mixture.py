@@ -101,11 +101,31 @@ class MixtureDensity(StreamingDetector):
         return self._mixture.covariances.copy()
 
     def log_density(self, X: Any) -> Array:
-        """The log density at each row; the marginal one for a row with gaps."""
+        """The log density at each row; the marginal one for a row with gaps.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row.
+        """
         return self._map(self._log_density, X)
 
     def modes(self, X: Any) -> Array:
-        """The component that each row most likely came from; -1 for an empty row."""
+        """The component that each row most likely came from.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray of int
+            The component's number; -1 for an empty row.
+        """
 
         def likeliest(block: Array) -> Array:
             return np.where(np.isnan(block).all(axis=1), -1, self._log_joint(block).argmax(axis=0))

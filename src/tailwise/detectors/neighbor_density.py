@@ -68,9 +68,20 @@ class NeighborDensity(Detector):
         self.calibration = calibration
 
     def kneighbors(self, X: Any, k: int | None = None) -> tuple[Array, Array]:
-        """The nearest normal rows: distances in the metric, and positions in the reference.
+        """Find the nearest rows of the reference.
 
-        A row that cannot be scored gets NaN and -1.
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+        k : int, optional
+            By default `n_neighbors_`.
+
+        Returns
+        -------
+        distances : ndarray
+            Rows by neighbours, in the metric; NaN for a row that cannot be scored.
+        positions : ndarray of int
+            In the reference; -1 for such a row.
         """
         k = k or self.n_neighbors_
         points = self._space.embed(np.asarray(self._match(X).values))
@@ -85,6 +96,15 @@ class NeighborDensity(Detector):
         """Log k / (N V): k of the N reference rows lie in a ball of volume V about the row.
 
         The ball has the given `radius`, or else reaches the k-th neighbour.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One value a row.
         """
         self._match(X)
         if self._space.metric == "cosine" or len(set(self._space.map.shape)) > 1:

@@ -71,19 +71,47 @@ class OddsClassifier(ClassifierMixin, LearnsFromLabels):
         return self
 
     def log_odds(self, X: Any) -> Array:
-        """How much better a class explains each row than the others do; NaN for a row with gaps.
+        """How much better a class explains each row than the others do, whatever its size.
 
-        With two classes it is one float a row, ln p(row | second) - ln p(row | first). With more
-        it is rows by classes, each class against the mean of the others. Class sizes play no part.
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            With two classes, one value a row: ln p(row | second) - ln p(row | first). With more,
+            rows by classes, each against the mean of the others. NaN for a row with gaps.
         """
         return self._map(_odds, X)
 
     def decision_function(self, X: Any) -> Array:
-        """`log_odds` with `threshold_` taken off: positive, or else largest, for the prediction."""
+        """`log_odds` less `threshold_`.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            With two classes, one value a row, positive for the second class. With more, rows by
+            classes, largest for the predicted one.
+        """
         return self._map(lambda logs: _odds(self._less_threshold(logs)), X)
 
     def predict_proba(self, X: Any) -> Array:
-        """Rows by classes: probabilities under `class_weight`, even at `threshold_`."""
+        """Each class's probability, under `class_weight`.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            Rows by classes. Two classes are equally likely at `threshold_`.
+        """
         return self._map(lambda logs: softmax(self._less_threshold(logs), axis=1), X, wide=True)
 
     def predict(self, X: Any) -> Array:
@@ -91,6 +119,15 @@ class OddsClassifier(ClassifierMixin, LearnsFromLabels):
 
         A row that cannot be judged is an alarm, 1, if the classes are 0 and 1. Other labels do
         not say which class is the safe answer, so there such a row is refused.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` a row.
         """
         decisions = np.asarray(self.decision_function(X))
         unjudged = np.isnan(decisions if decisions.ndim == 1 else decisions[:, 0])

@@ -53,7 +53,7 @@ class Spread:
         return cls(by_mode, fit.regression), scales * _factors(held_out)
 
     def scales(self, features: Features, modes: Array | None, count: int) -> Array:
-        """Rows by columns."""
+        """Each cell's standard deviation, as rows by columns."""
         scales = self.by_mode.repeat(count, axis=0) if modes is None else self.by_mode[modes]
         return scales * _factors(self.roots.predict(features, count)) if self.roots else scales
 

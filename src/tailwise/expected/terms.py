@@ -76,7 +76,7 @@ class Term:
         return places, weights
 
     def design(self, features: Features) -> sparse.csr_array:
-        """Rows by coefficients."""
+        """The term's design matrix, rows by coefficients."""
         places, weights = self.basis(features)
         starts = np.arange(0, places.size + 1, len(places))
         shape = (places.shape[1], self.size)

@@ -87,7 +87,18 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnsFromLabels):
         self.tol = tol
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn the map from rows `X` and their classes `y`."""
+        """Learn the map from rows `X` and their classes `y`.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+        y : array-like
+            One label a row.
+
+        Returns
+        -------
+        self
+        """
         data = self._take(X, y)
         self._check(data)
         order = np.argsort(data.codes, kind="stable")
@@ -114,7 +125,17 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LearnsFromLabels):
         return self
 
     def transform(self, X: Any) -> Any:
-        """``X @ components_.T``, in the kind of container that `X` came in."""
+        """Map rows into the learned space: ``X @ components_.T``.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        array, frame or DataArray
+            Rows by components, in the kind of container that `X` came in.
+        """
         check_is_fitted(self, "components_")
         table, mask = self._layout.match(X, type(self).__name__), self._layout.mask
         used = self.components_ if mask is None else self.components_[:, mask]

@@ -32,7 +32,7 @@ class Flags(NamedTuple):
 
     @classmethod
     def concatenate(cls, parts: Sequence[Flags]) -> Flags:
-        """Of the same batch, in order."""
+        """Join flags of the same batch, in the order given."""
         fields: Any = zip(*parts, strict=True)
         return cls._make(None if each[0] is None else np.concatenate(each) for each in fields)
 

@@ -47,7 +47,21 @@ class NeighborIndex:
         self.metric = metric
 
     def nearest(self, queries: Any = None, k: int = 5) -> tuple[Array, Array]:
-        """Distances and positions of the `k` nearest. With no queries, each row less itself."""
+        """Find the `k` nearest rows to each query.
+
+        Parameters
+        ----------
+        queries : array-like, optional
+            Rows by columns. By default each indexed row, which is then not its own neighbour.
+        k : int, default 5
+
+        Returns
+        -------
+        distances : ndarray
+            Queries by neighbours, nearest first.
+        positions : ndarray of int
+            Among `rows`.
+        """
         own = queries is None
         _check_k(k, len(self.rows), own)
         queries = self.rows if own else _plain(queries, self.rows.shape[1])
@@ -59,7 +73,19 @@ class NeighborIndex:
         return results
 
     def count_within(self, queries: Any, radius: float) -> Array:
-        """How many rows lie at `radius` or nearer, for each query."""
+        """How many rows lie at `radius` or nearer, for each query.
+
+        Parameters
+        ----------
+        queries : array-like
+            Rows by columns.
+        radius : float
+
+        Returns
+        -------
+        ndarray of int
+            One count a query.
+        """
         check_between("radius", radius, 0)
         queries = _plain(queries, self.rows.shape[1])
         limit, scale = float(radius), self._tree[0].scale

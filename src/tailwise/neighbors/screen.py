@@ -25,7 +25,7 @@ class Screen(NamedTuple):
 
     @classmethod
     def of(cls, rows: Array, rotate: bool) -> Self:
-        """Suited to `rows`."""
+        """A screen that is centred and scaled for `rows`."""
         sample = rows[:: max(len(rows) // max(2 * rows.shape[1], 500), 1)]
         centre = np.median(sample, axis=0)
         reach = max(rows.max() - centre.min(), centre.max() - rows.min())
@@ -37,7 +37,7 @@ class Screen(NamedTuple):
         return cls(centre, np.ascontiguousarray(axes), scale)
 
     def apply(self, rows: Array) -> Array:
-        """The stand-ins."""
+        """The rows in the screen's coordinates, for rough distances."""
         return map_blocks(self._apply, rows, shape=rows.shape[1:], dtype=np.float32)
 
     def _apply(self, block: Array) -> Array:

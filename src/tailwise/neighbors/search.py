@@ -29,7 +29,7 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, width: int, k: int) -> Self:
-        """For `k` neighbours in `width` columns."""
+        """Working memory for `k` neighbours in `width` columns."""
         lanes = np.empty((width + STRIP + k + _CANDIDATES + 1, LANES), np.float32).ravel()
         aligned = lanes[-lanes.ctypes.data % 64 // 4 :][: lanes.size - LANES].reshape(-1, LANES)
         group, rest = aligned[:width], aligned[width:]

@@ -60,7 +60,13 @@ class PatternModel(FittedColumns, TransformerMixin, BaseEstimator):
     set_aside_: list[BadCells]
 
     def patterns(self) -> Any:
-        """The patterns in the data's units: maps, NaN where masked, or else a frame."""
+        """The patterns, in the data's units.
+
+        Returns
+        -------
+        DataArray or DataFrame
+            For a field, maps that are NaN where masked. Otherwise patterns by columns.
+        """
         check_is_fitted(self, "directions_")
         return self._label(self._maps)
 
@@ -68,7 +74,15 @@ class PatternModel(FittedColumns, TransformerMixin, BaseEstimator):
         """The index series: how far each sample reaches along each pattern.
 
         A sample with gaps gets the index that best fits the cells it has, and an empty one NaN.
-        The result is a DataArray, frame or array, as `X` is.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+
+        Returns
+        -------
+        DataArray, frame or array
+            Samples by patterns, in the kind of container that `X` came in.
         """
         check_is_fitted(self, "directions_")
         table = self._layout.match(X, type(self).__name__)

@@ -70,7 +70,7 @@ class Centred:
         return fold_tiles(product, self.values, axis, shape=(kept, step) if axis else (step, kept))
 
     def sum_of_squares(self) -> float:
-        """Of the weighted matrix."""
+        """The sum of squares of the centred, weighted matrix."""
 
         def squares(raw: Array, _: slice, columns: slice) -> Array:
             tile = self.tile(raw, columns)

@@ -54,7 +54,19 @@ class EOF(PatternModel):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
-        """Find the modes. `dim` names a DataArray's sample dimension, if it is not time."""
+        """Find the modes.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+        y : ignored
+        dim : str, optional
+            The dimension of a DataArray that runs over the samples, if it is not time.
+
+        Returns
+        -------
+        self
+        """
         check_count("n_modes", self.n_modes)
         data = self._centre(X, dim)
         space = Space.of(data, self.random_state, self.n_modes)
@@ -69,7 +81,13 @@ class EOF(PatternModel):
         return self
 
     def summary(self) -> pd.DataFrame:
-        """Each mode's variance, and its share of the total."""
+        """Each mode's variance, and its share of the total.
+
+        Returns
+        -------
+        DataFrame
+            One row a mode.
+        """
         shares = self.explained_variance_ratio_
         columns = {
             "variance": self.explained_variance_,
@@ -79,7 +97,15 @@ class EOF(PatternModel):
         return pd.DataFrame(columns, pd.Index(self._modes(), name="mode"))
 
     def plane(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The samples, and the first two patterns, in the plane of PC1 and PC2."""
+        """The samples, and the first two patterns, in the plane of PC1 and PC2.
+
+        Returns
+        -------
+        samples : DataFrame
+            One row a sample.
+        patterns : DataFrame
+            One row a pattern.
+        """
         check_is_fitted(self, "directions_")
         onto = np.eye(self._scores.shape[1], 2)
         return self._plane(self._scores @ onto, np.sqrt(self.explained_variance_[:2, None]) * onto)

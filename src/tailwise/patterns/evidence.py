@@ -47,6 +47,14 @@ class Evidence:
         For each pattern: "established", "as PCA", "noise", "saddle" or "one event".
     verdict : str
         "beyond PCA", "no evidence beyond PCA", "no preferred direction" or "tails too heavy".
+
+    Examples
+    --------
+    >>> import tailwise as tw
+    >>> rows = tw.families.Gamma(2, [0.5, 4]).sample(500)
+    >>> evidence = tw.MCF().fit(rows).test(n_surrogates=49)
+    >>> bool(evidence.tail_p < 0.05)
+    True
     """
 
     asymmetry_p: float

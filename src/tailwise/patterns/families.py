@@ -16,7 +16,15 @@ _ROUNDING = 1e-12
 
 
 class Family(ABC):
-    """A distribution whose centred cumulant function G(s) = log E exp(s·(x - mean)) is known."""
+    """A distribution whose centred cumulant function G(s) = log E exp(s·(x - mean)) is known.
+
+    Examples
+    --------
+    >>> import tailwise as tw
+    >>> family = tw.families.Gaussian([[4, 0], [0, 1]])
+    >>> float(family.cumulant([1, 0]))
+    2.0
+    """
 
     mean: Array
     covariance: Array
@@ -24,29 +32,93 @@ class Family(ABC):
 
     @abstractmethod
     def pdf(self, x: Any) -> Array:
-        """The density at a point, or at each row of points."""
+        """The probability density.
+
+        Parameters
+        ----------
+        x : array-like
+            A point, or points by columns.
+
+        Returns
+        -------
+        float or ndarray
+            One value a point.
+        """
 
     @abstractmethod
     def sample(self, n: int, random_state: Any = 0) -> Array:
-        """Draw `n` rows."""
+        """Draw `n` independent rows.
+
+        Parameters
+        ----------
+        n : int
+        random_state : int or Generator, default 0
+
+        Returns
+        -------
+        ndarray
+            Rows by columns.
+        """
 
     @abstractmethod
     def cumulant(self, s: Any) -> Array:
-        """G at a point, or at each row of points."""
+        """The cumulant function G.
+
+        Parameters
+        ----------
+        s : array-like
+            A point, or points by columns.
+
+        Returns
+        -------
+        float or ndarray
+            One value a point; infinite on the edge of the domain of G.
+        """
 
     @abstractmethod
     def gradient(self, s: Array) -> Array:
-        """The gradient of G at a point, or at each row of points."""
+        """The gradient of G.
+
+        Parameters
+        ----------
+        s : ndarray
+            A point, or points by columns.
+
+        Returns
+        -------
+        ndarray
+            Of the shape of `s`.
+        """
 
     @abstractmethod
     def hessian(self, s: Array) -> Array:
-        """The second derivatives of G at one point."""
+        """The second derivatives of G.
+
+        Parameters
+        ----------
+        s : ndarray
+            One point.
+
+        Returns
+        -------
+        ndarray
+            Columns by columns.
+        """
 
     def maxima(self, radius: float) -> Array:
-        """The directions in which G peaks at `radius`: unit rows, largest G first.
+        """The directions in which G peaks at `radius`.
 
-        Radius 0 gives the small-radius limit, ±PC1, and `largest_radius` the large-radius limit.
         A ring of equal maxima, as in an isotropic Gaussian, selects no direction and is left out.
+
+        Parameters
+        ----------
+        radius : float
+            0 gives the small-radius limit, ±PC1, and `largest_radius` the large-radius limit.
+
+        Returns
+        -------
+        ndarray
+            Unit rows, largest G first.
         """
         radius = self._usable(radius)
         size = len(self.mean)
@@ -67,9 +139,17 @@ class Family(ABC):
         return unit(points[distinct(points, 0.9999)] if len(points) else points)
 
     def stationary_points(self, radius: float) -> Array:
-        """The maxima, saddles and minima of G that grow out of ±PC1, ±PC2 and so on, as unit rows.
+        """The maxima, saddles and minima of G that grow out of ±PC1, ±PC2 and so on.
 
-        A branch that ends before `radius` is left out.
+        Parameters
+        ----------
+        radius : float
+            A branch that ends before it is left out.
+
+        Returns
+        -------
+        ndarray
+            Unit rows.
         """
         radius = self._usable(radius)
         axes = np.linalg.eigh(self.covariance)[1].T[::-1]
@@ -127,28 +207,23 @@ class SkewNormal(Family):
         self.covariance = self.scale - np.outer(self.mean, self.mean)
 
     def pdf(self, x: Any) -> Array:
-        """The density at a point, or at each row of points."""
         x = self._points(x)
         return 2 * stats.multivariate_normal(cov=self.scale).pdf(x) * special.ndtr(x @ self.skew)
 
     def sample(self, n: int, random_state: Any = 0) -> Array:
-        """Draw `n` rows."""
         rng = np.random.default_rng(random_state)
         rows = rng.multivariate_normal(0 * self.mean, self.scale, n, method="cholesky")
         return np.where((rng.standard_normal(n) < rows @ self.skew)[:, None], rows, -rows)
 
     def cumulant(self, s: Any) -> Array:
-        """G at a point, or at each row of points."""
         s = self._points(s)
         skewing = np.log(2) + special.log_ndtr(s @ self._lean) - s @ self.mean
         return np.vecdot(s @ self.scale, s) / 2 + skewing
 
     def gradient(self, s: Array) -> Array:
-        """The gradient of G at a point, or at each row of points."""
         return s @ self.scale + _mills(s @ self._lean)[..., None] * self._lean - self.mean
 
     def hessian(self, s: Array) -> Array:
-        """The second derivatives of G at one point."""
         along = s @ self._lean
         shrinkage = _mills(along) * (along + _mills(along)) if along > -1e4 else 1
         return self.scale - shrinkage * np.outer(self._lean, self._lean)
@@ -207,21 +282,18 @@ class Gamma(Family):
         self.largest_radius = 1 / np.sqrt(len(self.shapes))
 
     def pdf(self, x: Any) -> Array:
-        """The density at a point, or at each row of points."""
         x = self._points(x)
         return map_blocks(self._integrate, x.reshape(-1, len(self.shapes))).reshape(x.shape[:-1])[
             ()
         ]
 
     def sample(self, n: int, random_state: Any = 0) -> Array:
-        """Draw `n` rows."""
         rng = np.random.default_rng(random_state)
         return rng.gamma(self.shared, size=(n, 1)) + rng.gamma(
             self.shapes, size=(n, len(self.shapes))
         )
 
     def cumulant(self, s: Any) -> Array:
-        """G at a point, or at each row of points: infinite on the edge of its domain."""
         loads, shapes = self._loads(self._points(s)), np.append(self.shapes, self.shared)
         if loads.max() > 1 + _ROUNDING:
             raise ValueError(
@@ -232,13 +304,11 @@ class Gamma(Family):
             return -(np.log1p(-np.where(loads > 1 - _ROUNDING, 1, loads)) + loads) @ shapes
 
     def gradient(self, s: Array) -> Array:
-        """The gradient of G at a point, or at each row of points."""
         loads = self._loads(s)
         pulls = loads / np.maximum(1 - loads, _ROUNDING)
         return self.shapes * pulls[..., :-1] + self.shared * pulls[..., -1:]
 
     def hessian(self, s: Array) -> Array:
-        """The second derivatives of G at one point."""
         slack = np.maximum(1 - self._loads(s), _ROUNDING)
         return self.shared / slack[-1] ** 2 + np.diag(self.shapes / slack[:-1] ** 2)
 

@@ -77,7 +77,19 @@ class MCF(PatternModel):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, dim: str | None = None) -> Self:
-        """Find the maxima. `dim` names a DataArray's sample dimension, if it is not time."""
+        """Find the maxima of the cumulant function.
+
+        Parameters
+        ----------
+        X : array, frame, DataArray or Dask collection
+        y : ignored
+        dim : str, optional
+            The dimension of a DataArray that runs over the samples, if it is not time.
+
+        Returns
+        -------
+        self
+        """
         data = self._centre(X, dim)
         settings = Settings(self.n_patterns, self.tolerance, self.radius, self.random_state)
         self._sample, self._points = find_maxima(data, settings)
@@ -93,6 +105,11 @@ class MCF(PatternModel):
     def test(self, n_surrogates: int = 199) -> Evidence:
         """Test the patterns against surrogate data that keeps the serial dependence.
 
+        Parameters
+        ----------
+        n_surrogates : int, default 199
+            At least 49.
+
         Returns
         -------
         Evidence
@@ -105,10 +122,19 @@ class MCF(PatternModel):
         return weigh(self._sample, self._points, n_surrogates, rng)
 
     def summary(self, evidence: Evidence | None = None) -> pd.DataFrame:
-        """One row a pattern, with its status under `evidence` (by default, that of `test()`).
+        """Tabulate the patterns, and how far each can be trusted.
 
-        `standard_error` (of G) and `effective_events` allow for serial dependence. `stability` is
-        the least cosine to the pattern when any fifth of the record is left out.
+        Parameters
+        ----------
+        evidence : Evidence, optional
+            Gives each pattern its status. By default that of `test()`.
+
+        Returns
+        -------
+        DataFrame
+            One row a pattern. `standard_error` (of G) and `effective_events` allow for serial
+            dependence. `stability` is the least cosine to the pattern when any fifth of the record
+            is left out.
         """
         statuses = (evidence or self.test()).statuses
         table = diagnostics.describe(self._sample, self._points, self._labels)
@@ -116,18 +142,42 @@ class MCF(PatternModel):
         return table
 
     def path(self, n_steps: int = 15) -> pd.DataFrame:
-        """Each pattern from the PCA limit out to its own radius, one row a step."""
+        """Follow each pattern from the PCA limit out to its own radius.
+
+        Parameters
+        ----------
+        n_steps : int, default 15
+
+        Returns
+        -------
+        DataFrame
+            One row for each pattern and step.
+        """
         check_is_fitted(self, "directions_")
         check_count("n_steps", n_steps, 2)
         return diagnostics.radius_path(self._sample, self._points, n_steps)
 
     def eof1(self) -> Any:
-        """The leading EOF, labelled as `patterns()` is, to compare with them."""
+        """The leading EOF, to compare with the patterns.
+
+        Returns
+        -------
+        DataArray or DataFrame
+            Labelled as `patterns()` is.
+        """
         check_is_fitted(self, "directions_")
         return self._label(self._eof1)
 
     def plane(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The samples, and each pattern's tilted mean, in the plane of PC1 and PC2."""
+        """The samples, and each pattern's tilted mean, in the plane of PC1 and PC2.
+
+        Returns
+        -------
+        samples : DataFrame
+            One row a sample.
+        patterns : DataFrame
+            One row a pattern.
+        """
         check_is_fitted(self, "directions_")
         onto = np.eye(self._points.shape[1], 2) * [self._pc1_sign, 1]
         return self._plane(self._sample.rows @ onto, self._sample.gradient(self._points) @ onto)

@@ -80,6 +80,20 @@ def bars(values: pd.Series, label: str, ax: Any = None) -> Axes:
 def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
     """Draw a fitted `Segmenter`'s data and pieces, for the columns that moved most.
 
+    Parameters
+    ----------
+    model : fitted Segmenter
+    X : array, frame or DataArray
+        The data that was fitted.
+    axes : array of Axes, or Figure, optional
+    most : int, default 4
+        How many columns to draw at most.
+
+    Returns
+    -------
+    ndarray of Axes
+        One for each column drawn.
+
     Examples
     --------
     >>> import numpy as np, tailwise as tw

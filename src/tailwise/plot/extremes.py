@@ -29,6 +29,10 @@ def indices(index: Any, ax: Any = None) -> Axes:
         What `transform` returns, or some of its columns.
     ax : Axes or Figure, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import tailwise as tw
@@ -69,6 +73,10 @@ def cloud(model: Any, ax: Any = None) -> Axes:
     model : fitted MCF or EOF
     ax : Axes or Figure, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import tailwise as tw
@@ -107,6 +115,10 @@ def path(model: Any, ax: Any = None) -> Axes:
     model : fitted MCF
     ax : Axes or Figure, optional
 
+    Returns
+    -------
+    Axes
+
     Examples
     --------
     >>> import tailwise as tw
@@ -135,6 +147,10 @@ def return_levels(tail: Tail, ax: Any = None) -> Axes:
     ----------
     tail : the result of `fit_tail`
     ax : Axes or Figure, optional
+
+    Returns
+    -------
+    Axes
 
     Examples
     --------

@@ -9,7 +9,7 @@ from tailwise.report.findings import Findings, Picture, counted, word
 
 
 def describe_segments(model: Any, frame: pd.DataFrame, name: str) -> Findings:
-    """Of a `Segmenter` fitted to `frame`."""
+    """The findings of a `Segmenter` that was fitted to `frame`."""
     summary = model.summary()
     if summary.empty:
         verdict = [f"No change was found in {counted(len(frame), 'row')}."]
@@ -28,7 +28,7 @@ def describe_segments(model: Any, frame: pd.DataFrame, name: str) -> Findings:
 
 
 def describe_comparison(result: Any, names: list[str], alpha: float) -> Findings:
-    """Of the result of `compare`."""
+    """The findings of a result of `compare`."""
     summary = result.summary().rename_axis("column").reset_index()
     what = "means" if result.method == "hotelling" else "distributions"
     evidence = f"(p = {result.p_value:.2g})" if result.p_value > 1e-300 else "(p < 1e-300)"

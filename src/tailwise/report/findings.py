@@ -38,7 +38,7 @@ class Findings:
     folded: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def as_text(self) -> str:
-        """For a terminal."""
+        """The findings as plain text, for a terminal."""
         parts = ["\n".join(self.verdict)]
         parts += [_printed(title, table) for title, table in self.tables.items() if len(table)]
         parts += [

@@ -52,7 +52,7 @@ class ChiSquareLaw:
 
     @classmethod
     def matching(cls, scores: Array) -> ChiSquareLaw:
-        """With the mean and variance of `scores`."""
+        """The law that has the mean and variance of `scores`."""
         mean, variance = max(scores.mean(), 1e-100), max(scores.var(), 1e-200)
         return cls(2 * mean**2 / variance, variance / (2 * mean))
 

@@ -41,6 +41,14 @@ class Tail:
     side : {"upper", "lower"}
     set_aside : tuple of BadCells
         Fill values, such as -999, that were taken as gaps.
+
+    Examples
+    --------
+    >>> import numpy as np, tailwise as tw
+    >>> tail = tw.fit_tail(np.random.default_rng(0).exponential(size=5000))
+    >>> low, high = tail.return_level_interval(1000)
+    >>> bool(low < np.log(1000) < high)
+    True
     """
 
     model: str
@@ -104,22 +112,66 @@ class Tail:
         return "bounded" if high < gaussian else "unbounded" if low > 0 else "undecided"
 
     def shape_interval(self, level: float = 0.95) -> tuple[float, float]:
-        """The profile-likelihood interval of the shape, within -1 and 2."""
+        """The profile-likelihood interval of the shape, within -1 and 2.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        low, high : float
+        """
         return self._likelihood.shape_range(self._best, self._cut(level))
 
     def return_level(self, period: Any) -> Any:
-        """The level passed once in `period` on average: years if dated, else observations."""
+        """The level that is passed once in `period`, on average.
+
+        Parameters
+        ----------
+        period : float or array-like
+            In years if the series was dated, and otherwise in observations.
+
+        Returns
+        -------
+        float or ndarray
+            One level a period.
+        """
         return self.threshold + self._unit * self._best.excess(self._frequency(period))
 
     def return_level_interval(self, period: Any, level: float = 0.95) -> tuple[Any, Any]:
-        """The profile-likelihood interval of `return_level`."""
+        """The profile-likelihood interval of `return_level`.
+
+        Parameters
+        ----------
+        period : float or array-like
+            In years if the series was dated, and otherwise in observations.
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        low, high : float or ndarray
+        """
         frequencies = self._frequency(period)
         ends = self._likelihood.excess_ranges(self._best, self._cut(level), frequencies.ravel())
         low, high = (self.threshold + self._unit * ends.T).reshape(2, *frequencies.shape)
         return (low, high) if self.side == "upper" else (high, low)
 
     def summary(self, periods: Any = None) -> pd.DataFrame:
-        """Return levels with 95% intervals; by default, from about the record's length onward."""
+        """Tabulate return levels with their 95% intervals.
+
+        Parameters
+        ----------
+        periods : array-like, optional
+            In `period_unit`. By default from about the record's length onward.
+
+        Returns
+        -------
+        DataFrame
+            One row a period.
+        """
         if periods is None:
             periods = np.array([1, 2, 5, 10, 50]) * 10 ** max(np.floor(np.log10(self.duration)), 0)
             periods = periods[periods > self.shortest_period]
@@ -131,7 +183,13 @@ class Tail:
         return f"<p>Shape {self.shape:.2f}: {self.verdict}</p>{self.summary().to_html()}"
 
     def observed_periods(self) -> pd.Series:
-        """The return period that each event has by its rank alone."""
+        """The return period that each event has by its rank alone.
+
+        Returns
+        -------
+        Series
+            In `period_unit`, labelled as `events` is.
+        """
         ranks = self.events.rank(method="first", ascending=self.side == "lower")
         return (len(ranks) + 1) / ranks * self.shortest_period
 

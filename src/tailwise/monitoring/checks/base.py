@@ -82,7 +82,7 @@ class Reference:
 
 
 class Verdict(NamedTuple):
-    """Of a batch."""
+    """What one check makes of a batch."""
 
     surprises: Array  # minus the log p-value of each row; NaN if it cannot be judged
     blame: Callable[[Array], Array]  # these rows by all columns; negative where too low

@@ -58,7 +58,7 @@ class FlagCheck:
         return [(cls(reference.flags, unusual, 1 / (counts + 1), law), surprises)]
 
     def start(self) -> State:
-        """None is needed."""
+        """An empty state, since each row is judged on its own."""
         return {}
 
     def judge(self, batch: Batch, state: State) -> Verdict:

@@ -54,7 +54,7 @@ class JumpCheck:
         return [(cls(columns, model, law), surprises)]
 
     def start(self) -> State:
-        """An unknown past."""
+        """The state of a new stream, whose past is unknown."""
         return self.model.start()
 
     def judge(self, batch: Batch, state: State) -> Verdict:

@@ -45,7 +45,7 @@ class RowCheck:
         return [(check, _surprises(check.detector.training_p_values_))]
 
     def start(self) -> State:
-        """None is needed."""
+        """An empty state, since each row is judged on its own."""
         return {}
 
     def judge(self, batch: Batch, state: State) -> Verdict:

@@ -50,7 +50,7 @@ class Windows:
         return [cls(length, scales / units, offsets / units, limits) for length in lengths]
 
     def start(self) -> State:
-        """An empty past."""
+        """The state of a new stream, with no earlier rows."""
         return {"past": np.full((self.length, len(self.weights)), np.nan), "age": np.zeros(1, int)}
 
     def describe(self, batch: Batch, state: State, stride: int) -> Described:
