@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from tailwise.data import columns as cols
 from tailwise.data.blocks import Array, Rows, is_lazy
@@ -216,6 +217,7 @@ def flatten(
 def _matched(data: Any, like: Layout, vector: bool, sparse: bool) -> Table:
     if type(data) is np.ndarray and data.ndim == 2 and not like.inputs:
         return Table(array_values(data), None, like)
+    data = data.tocsr() if issparse(data) else data  # a DOK matrix would pass for a dict
     width = len(like.inputs) or like.n_columns
     if not (like.grid and is_field(data)) and (row := as_row(data, like.names, width, vector)):
         return _from_row(*row, like)

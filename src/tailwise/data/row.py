@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import as_dates, is_date
@@ -18,7 +17,7 @@ def as_row(data: Any, names: list[Any] | None, width: int, vector: bool) -> tupl
 
     Where the fit has one column, a series is that column unless it is labelled with its name.
     """
-    if isinstance(data, Mapping) and not sparse.issparse(data):  # a DOK matrix is a dict too
+    if isinstance(data, Mapping):
         first = next(iter(data.values()), None)
         return None if pd.api.types.is_list_like(first) else (data, None)
     if isinstance(data, pd.Series):
