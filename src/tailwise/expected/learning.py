@@ -71,9 +71,13 @@ def learn(series: Series, settings: Settings) -> Learned:
     driven, given = np.zeros(series.values.shape[1], bool), {g.feature for g in settings.given}
     for term, columns, _ in learned.expectation.regression.effects:
         driven[columns] |= term.axes[0].feature in given
+    if learned.expectation.counters:
+        driven[learned.expectation.counters.columns] = False
     for _ in range(_MOST_REFITS * driven.any()):  # the grossest hide the rest
         found = learned.outages.copy()
-        found[:, driven] |= outages(learned.residuals.standard[:, driven])
+        residuals = learned.expectation.without_modes(learned.residuals)
+        columns = residuals.standard, series.values, residuals.expected
+        found[:, driven] |= outages(*(part[:, driven] for part in columns))
         if np.array_equal(found, learned.outages):
             break
         rest = replace(series, values=np.where(found, np.nan, series.values))
@@ -114,7 +118,7 @@ def _learn(series: Series, settings: Settings) -> Learned:
         rows = errors[run], scales[run], series.elapsed[run]
         paths[run], standard[run] = level.follow(*rows, *state)
     levels, doubts = _starts(series, paths)
-    expected, wear = series.values - errors + paths, None
+    expected, wear, ends = series.values - errors + paths, None, levels.copy()
     if offsets is not None:
         levels[:-1] += (offsets := offsets * varying)
         doubts = np.hypot(doubts, fleet.offset_doubts(series, offsets, times * deviations**2))
@@ -124,7 +128,7 @@ def _learn(series: Series, settings: Settings) -> Learned:
     if wear:
         standard -= np.concatenate([wear.follow(standard[r], wear.start()) for r in series.runs])
     parts = explained.fit.regression, explained.tracker, explained.profile, explained.modes
-    expectation = Expectation(counters, *parts, spread, level, wear, levels, doubts)
+    expectation = Expectation(counters, *parts, spread, level, wear, levels - ends, levels, doubts)
     residuals = Residuals(expected, scales, standard, errors, explained.labels)
     return Learned(expectation, residuals, varying, np.zeros(values.shape, bool))
 
@@ -159,7 +163,9 @@ def _regress(
         groups = Term("the group", (Axis.categories("group", max(series.groups) + 1),))
     fit = fit_regression(features, values, families, series.folds, groups, trend)
     modes = Modes.find(fit.residuals, grains)
-    if modes and (families or groups):
+    for _ in range(2 * bool(families or groups)):
+        if not modes:
+            break
         centres = modes.centres[modes.assign(fit.residuals)]
         centres -= medians(centres)
         fit = fit_regression(features, values - centres, families, series.folds, groups, trend)

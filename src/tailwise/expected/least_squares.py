@@ -10,25 +10,26 @@ from tailwise.data.blocks import Array
 from tailwise.stats.scale import robust_scales
 
 RIDGE = 1e-4  # of a row's weight: settles coefficients that no row, or two terms, would decide
-# Residuals are clipped at these many robust deviations in turn, which ends near the median.
-_CLIPS = (64, 16, 8, 4, 3, 2, 1.5, 1.5, 1, 1, 1, 1)
-_KEPT_DEVIATIONS = 3
+# Residuals are clipped at these many robust deviations in turn. That closes in on the median,
+# and then takes one efficient step from it.
+_CLIPS = (64, 16, 6, 3, 2, 1.5, 1, 1, 1, 3)
 
 
 def robust_fit(design: sparse.csr_array, targets: Array, ridge: Array) -> tuple[Array, Array]:
     """Huber's regression by modified residuals, so that all columns share one factorisation.
 
-    Returns the coefficients, and the residuals with outliers clipped and gaps zero.
+    Returns the coefficients, and targets of which they are the plain least-squares fit: those
+    given, with outliers drawn in and gaps filled.
     """
     solve = _factorised(design.T @ design + sparse.diags_array(ridge))
     coefficients = np.zeros((design.shape[1], targets.shape[1]))
     steps = np.nan_to_num(winsorised(targets))
-    for clip in (*_CLIPS, _KEPT_DEVIATIONS):
+    for clip in _CLIPS:
         coefficients += solve(design.T @ steps)
-        residuals = targets - design @ coefficients
-        limits = clip * robust_scales(residuals)
+        fitted = design @ coefficients
+        limits = clip * robust_scales(residuals := targets - fitted)
         steps = np.nan_to_num(residuals.clip(-limits, limits))
-    return coefficients, steps
+    return coefficients + solve(design.T @ steps), fitted + steps
 
 
 def held_out_fit(design: sparse.csr_array, targets: Array, folds: Array) -> Array:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tailwise.data.blocks import Array
 from tailwise.expected.counters import Counters
 from tailwise.expected.level import Level
@@ -38,12 +40,15 @@ class Expectation:
     spread: Spread
     level: Level
     wear: Wear | None
-    levels: Array  # where a stream begins: one row for each group, and a last for a new one
+    offsets: Array  # one row for each group, and a last for a new one
+    levels: Array  # where a stream begins, offset included
     doubts: Array
 
     def start(self, group: int = -1) -> dict[str, Any]:
         """The state of a new stream."""
         state = {"levels": self.levels[group].copy(), "doubts": self.doubts[group].copy()}
+        if self.modes:
+            state["offset"] = self.offsets[group]
         if self.counters:
             state["readings"] = self.counters.start()
         if self.wear:
@@ -62,7 +67,7 @@ class Expectation:
             features = features | {"phase": self.tracker.phases(values - expected, state)}
             expected += self.profile.predict(features, count)
         if self.modes:
-            modes = self.modes.assign(values - expected)
+            modes = self.modes.assign(values - expected - state["offset"])
             expected += self.modes.centres[modes]
         deviations, scales = values - expected, self.spread.scales(features, modes, count)
         levels, standard = self.level.follow(
@@ -75,3 +80,15 @@ class Expectation:
         if self.counters:
             expected[:, self.counters.columns] += readings
         return Residuals(expected, scales, standard, deviations, modes)
+
+    def without_modes(self, residuals: Residuals) -> Residuals:
+        """The residuals as they would be if every row were held to the commonest mode."""
+        if self.modes is None or residuals.modes is None:
+            return residuals
+        main, by_mode = np.bincount(residuals.modes).argmax(), self.spread.by_mode
+        moves = self.modes.centres[residuals.modes] - self.modes.centres[main]
+        scales = residuals.scales * by_mode[main] / by_mode[residuals.modes]
+        standard = (residuals.standard * residuals.scales + moves) / scales
+        return Residuals(
+            residuals.expected - moves, scales, standard, residuals.deviations + moves, None
+        )

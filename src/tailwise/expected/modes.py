@@ -11,11 +11,11 @@ from tailwise.stats.ellipsoid import Ellipsoid
 from tailwise.stats.moments import Moments
 from tailwise.stats.scale import medians
 
-_MOST_MODES = 12
+_MOST_MODES, _MOST_FLEETING = 12, 4
 _LEAST_ROWS = 12
 _SEARCHED_ROWS = 20_000
-_LEAST_STAY = 2.5  # rows for each crossing of the valley
-_WIDE = 0.15  # of the whole range
+_LEAST_STAY = 5  # rows for each crossing of the valley, or else the modes are fleeting
+_WIDE = 0.15  # of the whole range: the least valley between fleeting modes
 _STRAYS = 0.02  # of the smaller side: so many rows may lie in the valley, on their way across
 
 
@@ -38,12 +38,23 @@ class Modes:
         rows = values[spread_places(len(values), _SEARCHED_ROWS)]
         gappy = np.isnan(rows).any(axis=1)
         rows = rows[~gappy] if gappy.mean() < 0.5 else np.where(rows == rows, rows, medians(rows))
+        modes = cls._grow(rows, grains, fleeting=True)
+        # Many modes between which rows flicker are the steps of a count or of a coarse sensor.
+        many = modes is not None and len(modes.centres) > _MOST_FLEETING
+        return cls._grow(rows, grains, fleeting=False) if many else modes
+
+    @classmethod
+    def _grow(cls, rows: Array, grains: Array, *, fleeting: bool) -> Modes | None:
         directions: list[Array] = []
         cuts: list[float] = []
         leaves, waiting = [], [(np.arange(len(rows)), np.zeros(_MOST_MODES - 1))]
         while waiting:
             members, path = waiting.pop(0)
-            valley = _deepest_valley(rows, members, grains) if len(cuts) < _MOST_MODES - 1 else None
+            valley = (
+                _deepest_valley(rows, members, grains, fleeting)
+                if len(cuts) < _MOST_MODES - 1
+                else None
+            )
             if valley is None:
                 leaves.append((members, path))
                 continue
@@ -64,7 +75,9 @@ class Modes:
         return (sides @ self.paths - np.abs(self.paths).sum(axis=0)).argmax(axis=1)
 
 
-def _deepest_valley(everything: Array, members: Array, grains: Array) -> tuple[Array, float] | None:
+def _deepest_valley(
+    everything: Array, members: Array, grains: Array, fleeting: bool
+) -> tuple[Array, float] | None:
     """The direction and place of a cut, along a column or a leading principal axis."""
     rows = everything[members]
     count, width = rows.shape
@@ -85,11 +98,10 @@ def _deepest_valley(everything: Array, members: Array, grains: Array) -> tuple[A
             cut, depth = (low + high) / 2, depths[spot, best]
             if high - low <= 2.5 * grains[best] or depth <= _needed(projections[:, best], cut):
                 continue
-            # The steps of a coarse sensor are narrow, and it flickers between them.
             above = projections[:, best] > cut
             stays = min(above.sum(), (~above).sum()) / np.count_nonzero(np.diff(above))
             span = np.ptp(np.quantile(everything @ directions[:, best], [0.005, 0.995]))
-            if stays >= _LEAST_STAY or high - low > _WIDE * span:
+            if stays >= _LEAST_STAY or (fleeting and high - low > _WIDE * span):
                 return directions[:, best], cut
     return None
 

@@ -167,14 +167,15 @@ def _fit_terms(
             whole = sparse.hstack([design, trend.design(data.features)], "csr")
         # The trend's stiffer ridge makes it yield to any term that says the same.
         ridge = np.where(np.arange(whole.shape[1]) < size, RIDGE, 1.0)
-        solution, clipped = robust_fit(whole, data.targets[:, columns], ridge)
+        solution, cleaned = robust_fit(whole, data.targets[:, columns], ridge)
         residuals[:, columns] = data.targets[:, columns] - whole @ solution
-        solution[0] += (whole[:, size:] @ solution[size:]).mean(axis=0)
+        drift = whole[:, size:] @ solution[size:]
+        solution[0] += drift.mean(axis=0)
         edges = np.cumsum([designs[part].shape[1] for part in parts])
         for part, values in zip(parts, np.split(solution, edges), strict=False):
             coefficients[part][:, columns] = values
         if held_out:
-            cleaned = design @ solution[:size] + clipped - clipped.mean(axis=0)
+            cleaned -= drift - drift.mean(axis=0)
             predictions[:, columns] = held_out_fit(design, cleaned, data.folds)
     return coefficients[0][0], coefficients[1:], residuals, predictions
 

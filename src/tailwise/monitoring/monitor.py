@@ -175,11 +175,12 @@ class Monitor(Chart):
         """
         table = self._take_reference(X)
         learned = self._learn([table])
-        residuals, modes = learned.residuals, learned.expectation.modes
-        errors = residuals.deviations + (modes.centres[residuals.modes] if modes else 0)
-        if table.groups is not None or learned.expectation.spread.roots:
-            errors = residuals.standard
-        suspect = (faults(errors) | faults(residuals.standard)) & learned.varying
+        # A fault may have passed for a mode, or for a level that moves.
+        residuals = learned.expectation.without_modes(learned.residuals)
+        suspect = faults(residuals.standard)
+        if table.groups is None:
+            suspect |= faults(residuals.deviations / residuals.scales)
+        suspect &= learned.varying
         if suspect.any():
             self._learn([table := table.with_values(np.where(suspect, np.nan, table.values))])
         judge = copy.copy(self)

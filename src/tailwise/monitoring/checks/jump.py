@@ -71,4 +71,6 @@ class JumpCheck:
 def _jumps(columns: Array, model: Autoregression, batch: Batch, state: State) -> Array:
     jumps = model.whiten(batch.residuals.standard.take(columns, axis=1), state) / model.scales
     jumps[batch.elapsed > 1] = np.nan
+    if batch.rounded is not None:  # a coarse reading moves by jumps
+        jumps[batch.rounded[:, columns]] = np.nan
     return jumps

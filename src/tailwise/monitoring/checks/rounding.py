@@ -43,8 +43,9 @@ class Rounding:
         alone = np.minimum(alone, medians(np.where(changes > 0, changes, np.nan)))
         grids, needed = np.full((2, len(columns), len(_GRIDS)), np.nan)
         for column, values in enumerate(sample.T):
-            values = np.unique(values[(values == values) & (values != 0)])
-            steps = _GRIDS[(_NEGLIGIBLE * alone[column] < _GRIDS) & (3 * scales[column] > _GRIDS)]
+            if len(values := np.unique(values[(values == values) & (values != 0)])) == 0:
+                continue
+            steps = _GRIDS[(_NEGLIGIBLE * alone[column] < _GRIDS) & (np.ptp(values) > _GRIDS)]
             multiples = values / steps[:, None]
             shares = ((np.abs(multiples - np.rint(multiples)) < 1e-6).sum(axis=1) + 0.01) / (
                 len(values) + 0.01
