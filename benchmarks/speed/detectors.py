@@ -147,6 +147,21 @@ def mcf():
     return alone(lambda: tw.MCFDetector().fit(rows).p_values(rows))
 
 
+@case("Monitor, one column of 40,000 and 80,000 rows, beside a join that is not the same work")
+def join():
+    import stumpy
+
+    series = np.sin(np.arange(120_000) / 9.3) + 0.2 * simulate.ar1(RNG(0), 120_000, 0.8)
+    series[100_000:100_030] += 3
+    reference, rows = series[:40_000], series[40_000:]
+    stumpy.stump(rows[:200], 32, reference[:200], ignore_trivial=False)  # compile
+    return Race(
+        lambda: tw.Monitor().fit(reference).scan(rows).score,
+        {"stumpy": lambda: stumpy.stump(rows, 32, reference, ignore_trivial=False).P_},
+        lambda ours, theirs: abs(np.nanargmax(ours) - 60_000) < 40 and len(theirs) > 79_000,
+    )
+
+
 for chart in (tw.Monitor, tw.Cusum):
 
     @case(f"{chart.__name__}, update with one row of 50")
@@ -154,6 +169,12 @@ for chart in (tw.Monitor, tw.Cusum):
         rows = gaussian(3000, 50)
         fitted, stream = chart().fit(rows[:2000]), iter(np.tile(rows[2000:], (20, 1)))
         return alone(lambda: fitted.update(next(stream)))
+
+    @case(f"{chart.__name__}, 1,000 updates with one row of 50")
+    def updates(chart=chart):
+        rows = gaussian(3000, 50)
+        fitted = chart().fit(rows[:2000])
+        return alone(lambda: [fitted.update(row).alarm for row in rows[2000:]])
 
     @case(f"{chart.__name__}, fit and scan 1,000,000 × 20")
     def scan(chart=chart):

@@ -76,8 +76,8 @@ def learn(series: Series, settings: Settings) -> Learned:
     for _ in range(_MOST_REFITS * driven.any()):  # the grossest hide the rest
         found = learned.outages.copy()
         residuals = learned.expectation.without_modes(learned.residuals)
-        columns = residuals.standard, series.values, residuals.expected
-        found[:, driven] |= outages(*(part[:, driven] for part in columns))
+        parts = residuals.standard, series.values, residuals.expected
+        found[:, driven] |= outages(*(part[:, driven] for part in parts))
         if np.array_equal(found, learned.outages):
             break
         rest = replace(series, values=np.where(found, np.nan, series.values))
@@ -110,7 +110,7 @@ def _learn(series: Series, settings: Settings) -> Learned:
     deviations, times = root_mean_squares(noise), np.ones(len(gains))
     if offsets is not None or gains.any():
         times = np.maximum(Autoregression.fit(noise[:_FITTED_ROWS]).correlation_times, 1)
-    level = Level(gains, gains * deviations, times)
+    level = Level(gains, gains * deviations, 1 / np.mean(scales**-2.0, axis=0), times)
 
     errors, standard = np.where(varying, errors, values - centres), np.empty(values.shape)
     for run in series.runs:

@@ -24,6 +24,7 @@ class Level:
 
     gains: Array
     paces: Array
+    variances: Array  # of the noise in a row that moves the level by its gain: calmer rows do more
     correlation_times: Array  # of the noise: so many rows teach as much as one independent row
 
     def follow(
@@ -35,7 +36,7 @@ class Level:
         up to date. While a level is in more doubt than the noise, a value that fits it gives NaN.
         """
         expected, standard = np.empty(values.shape), np.empty(values.shape)
-        settings = self.gains, self.paces, self.correlation_times
+        settings = self.gains, self.paces, self.variances, self.correlation_times
         _follow(values, scales, elapsed, *settings, levels, doubts, expected, standard)
         return expected, standard
 
@@ -47,6 +48,7 @@ def _follow(
     elapsed: Array,
     gains: Array,
     paces: Array,
+    variances: Array,
     times: Array,
     levels: Array,
     doubts: Array,
@@ -61,10 +63,11 @@ def _follow(
             standard[row, column] = distance = error / np.sqrt(noise + doubt**2)
             if abs(distance) < _GATE:
                 share = doubt**2 / (doubt**2 + times[column] * noise)
-                levels[column] += (share + (1 - share) * gains[column]) * error
+                gain = min(gains[column] * variances[column] / noise, 1.0)
+                levels[column] += (share + (1 - share) * gain) * error
                 if doubt**2 > noise:
                     standard[row, column] = np.nan
-                doubt *= np.sqrt(1 - share) * (1 - gains[column])
+                doubt *= np.sqrt(1 - share) * (1 - gain)
                 doubts[column] = doubt if doubt**2 > SETTLED * noise else 0.0
             else:
                 doubts[column] = doubt + paces[column]

@@ -16,7 +16,7 @@ from tailwise.stats.scale import medians, robust_scales
 
 N_FOLDS = 10
 _CHOOSING_ROWS = 20_000
-_OUTLIER = 3  # robust standard deviations
+_OUTLIER = 2  # robust standard deviations
 _CLEAR_GAIN = 0.2  # of the squared error: so much counts even if few blocks show it
 _LEAST_GAIN = 0.005  # less is not worth a term, however certain
 
@@ -111,11 +111,11 @@ def _choose(
 ) -> tuple[list[Term], list[Array]]:
     """The terms, and for each whether each column follows it."""
     terms, follows = list(always), [np.ones(data.targets.shape[1], bool) for _ in always]
-    # A second round refines what later effects, or outliers, had hidden from the first.
-    for second in (False, True):
+    # Further rounds refine what later effects, or outliers, had hidden from the first.
+    for is_first in (True, False, False):
         n_terms = len(terms)
         residuals = _fit_terms(data, terms, follows, trend, held_out=False)[2]
-        if second:
+        if not is_first:
             limits = _OUTLIER * robust_scales(residuals)
             residuals = residuals.clip(-limits, limits)
         for family in families:

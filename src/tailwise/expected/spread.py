@@ -49,7 +49,7 @@ class Spread:
         fit = fit_regression(features, roots, families, folds)
         if not fit.regression.effects:
             return cls(by_mode, None), scales
-        held_out = np.where(np.isnan(roots), 1, roots - fit.residuals)
+        held_out = np.nan_to_num(roots - fit.residuals, nan=1)
         return cls(by_mode, fit.regression), scales * _factors(held_out)
 
     def scales(self, features: Features, modes: Array | None, count: int) -> Array:

@@ -19,6 +19,8 @@ _LEAST_WINDOWS = 8  # that fit in the reference side by side
 _FOLDS = 5
 # With few columns a tree prunes well. With many, more windows would cost much and add little.
 _FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
+# Windows overlap, so a reference has few to set a limit by; and many columns dilute a shape.
+_WEIGHT, _WIDE_WEIGHT = 0.15, 0.05
 _PASSED = 7.0  # the most surprise at a fault that has passed, which is short of an alarm at 1%
 
 
@@ -27,8 +29,8 @@ class ShapeCheck:
     """A window is judged every `stride` rows, and its verdict holds until the next."""
 
     kind: ClassVar[str] = "shape"
-    weight: ClassVar[float] = 0.15  # windows overlap, so a reference has few to set a limit by
 
+    weight: float
     windows: Windows
     stride: int
     index: NeighborIndex
@@ -56,8 +58,9 @@ class ShapeCheck:
         law, surprises = calibrate(distances, max(windows.length, reference.lag) // step + 1)
         held_out = np.full(count + step, np.nan)
         held_out[ends[:, None] + np.arange(step)] = surprises[:, None]
-        stride = windows.length // (2 if is_wide else 4)
-        return [(cls(windows, stride, NeighborIndex(features[kept]), law), held_out[:count])]
+        weight, looks = (_WIDE_WEIGHT, 2) if is_wide else (_WEIGHT, 4)
+        check = cls(weight, windows, windows.length // looks, NeighborIndex(features[kept]), law)
+        return [(check, held_out[:count])]
 
     def start(self) -> State:
         """An empty past, and no verdict."""
