@@ -1,1 +1,12 @@
 """Detectors: whether a row is abnormal."""
+
+SAVED_CLASSES = {
+    "detectors.auto": "AutoDetector",
+    "detectors.bayes_odds": "BayesOdds Counts Flags Measurements",
+    "detectors.directional": "VonMisesFisher",
+    "detectors.hotelling": "Hotelling",
+    "detectors.mcf": "MCFDetector",
+    "detectors.mixture": "MixtureDensity",
+    "detectors.neighbor_density": "NeighborDensity",
+    "detectors.neighbor_odds": "NeighborOdds",
+}

@@ -15,69 +15,16 @@ import numpy as np
 
 State = dict[str, Any]
 
-_CLASSES_BY_MODULE = {
-    "change.compare": "Comparison",
-    "change.segmenter": "Segmenter",
-    "change.subspace": "SubspaceChange",
-    "data.grid": "Grid",
-    "data.layout": "Layout Table",
-    "detectors.auto": "AutoDetector",
-    "detectors.bayes_odds": "BayesOdds Counts Flags Measurements",
-    "detectors.directional": "VonMisesFisher",
-    "detectors.hotelling": "Hotelling",
-    "detectors.mcf": "MCFDetector",
-    "detectors.mixture": "MixtureDensity",
-    "detectors.neighbor_density": "NeighborDensity",
-    "detectors.neighbor_odds": "NeighborOdds",
-    "expected.counters": "Counters",
-    "expected.given": "Given",
-    "expected.level": "Level",
-    "expected.model": "Expectation",
-    "expected.modes": "Modes",
-    "expected.phase": "PhaseTracker",
-    "expected.regression": "Effect Regression",
-    "expected.spread": "Spread",
-    "expected.terms": "Axis Term",
-    "expected.wear": "Wear",
-    "io.migration.pipeline": "Baseline LastingChart Version1Pipeline",
-    "metric.lmnn": "LMNN",
-    "metric.space": "MetricSpace",
-    "monitoring.audit": "Finding",
-    "monitoring.checks.flags": "FlagCheck",
-    "monitoring.checks.frozen": "FrozenCheck",
-    "monitoring.checks.jump": "JumpCheck",
-    "monitoring.checks.level_range": "RangeCheck",
-    "monitoring.checks.mewma": "MewmaCheck",
-    "monitoring.checks.rounding": "Rounding",
-    "monitoring.checks.row": "RowCheck",
-    "monitoring.checks.shape": "ShapeCheck",
-    "monitoring.checks.windows": "Windows",
-    "monitoring.clock": "Clock",
-    "monitoring.context": "Context",
-    "monitoring.cusum": "Cusum",
-    "monitoring.events": "Event",
-    "monitoring.monitor": "Monitor",
-    "monitoring.notices": "Notices",
-    "monitoring.pipeline": "Pipeline",
-    "monitoring.stream": "Stream Streams",
-    "neighbors.index": "NeighborIndex",
-    "patterns.eof": "EOF",
-    "patterns.families": "Gamma Gaussian SkewNormal",
-    "patterns.mcf": "MCF",
-    "patterns.sample": "Sample",
-    "stats.autoregression": "Autoregression",
-    "stats.cleaning": "BadCells",
-    "stats.ellipsoid": "Ellipsoid",
-    "stats.gaussian_mixture": "GaussianMixture Prior",
-    "stats.laws": "ChiSquareLaw HotellingLaw TabulatedLaw",
-    "stats.moments": "Moments",
-    "stats.von_mises": "DirectionMixture",
-    "tails.fit": "Tail",
-    "tails.likelihood": "Estimate",
-}
+# Each lists its classes by module, in `SAVED_CLASSES`. None imports a module to do so.
+_PACKAGES = (
+    "change change.groups data detectors expected metric monitoring neighbors patterns stats tails"
+)
+_LISTS = [importlib.import_module(f"tailwise.{name}").SAVED_CLASSES for name in _PACKAGES.split()]
+_VERSION_1 = {"io.migration.pipeline": "Baseline LastingChart Version1Pipeline"}
 MODULES = {
     name: f"tailwise.{module}"
-    for module, names in _CLASSES_BY_MODULE.items()
+    for listed in (*_LISTS, _VERSION_1)
+    for module, names in listed.items()
     for name in names.split()
 }
 

@@ -1,1 +1,6 @@
 """Distances learned from labels."""
+
+SAVED_CLASSES = {
+    "metric.lmnn": "LMNN",
+    "metric.space": "MetricSpace",
+}

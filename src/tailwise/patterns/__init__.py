@@ -3,3 +3,10 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["families"])
+
+SAVED_CLASSES = {
+    "patterns.eof": "EOF",
+    "patterns.families": "Gamma Gaussian SkewNormal",
+    "patterns.mcf": "MCF",
+    "patterns.sample": "Sample",
+}

@@ -1,1 +1,5 @@
 """The tests behind `compare`."""
+
+SAVED_CLASSES = {
+    "change.compare": "Comparison",
+}

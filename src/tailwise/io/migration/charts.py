@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from tailwise.io.classes import State, build
-from tailwise.io.migration.steps import drop, is_fitted, rename
+from tailwise.io.migration.steps import (
+    Step,
+    add,
+    drop,
+    is_fitted,
+    rename,
+)
 
 _PIPELINE = "detector centre drifting slopes wandering baseline levels steady lasting law"
 
@@ -82,3 +88,9 @@ def _findings(audit: State, names: Any, n_rows: int) -> list[Any]:
         if (twin := audit["twins"][column]) >= 0:
             found.append((name, f"duplicate of {names[twin]}", "their parting is abnormal"))
     return [build("Finding", {"column": c, "finding": f, "action": a}) for c, f, a in found]
+
+
+STEPS: dict[str, list[Step]] = {
+    "Cusum": [cusum],
+    "Monitor": [add(given=(), by=None, cycles="auto"), monitor],
+}

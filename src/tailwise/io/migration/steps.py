@@ -32,3 +32,8 @@ def drop(*names: str) -> Step:
 def rename(**new_names: str) -> Step:
     """Give attributes their new names, as ``old="new"``."""
     return lambda state: {new_names.get(name, name): value for name, value in state.items()}
+
+
+NO_BAD_CELLS = add_fitted(set_aside_=[])
+MODEL = [drop("n_features_in_"), NO_BAD_CELLS]
+TRANSFORMER = [*MODEL, rename(sklearn_output_config_="set_output")]

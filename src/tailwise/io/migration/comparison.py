@@ -1,0 +1,7 @@
+"""The comparisons of version 1."""
+
+from tailwise.io.migration.steps import Step, add
+
+STEPS: dict[str, list[Step]] = {
+    "Comparison": [add(set_aside=())],
+}
