@@ -7,7 +7,7 @@ from tailwise.analysis.outcome import Outcome
 from tailwise.change.compare import Comparison, compare
 from tailwise.data.checks import check_between
 from tailwise.io.options import TableOptions
-from tailwise.report.change import describe_comparison
+from tailwise.report.comparison import describe_comparison
 from tailwise.stats.cleaning_notes import describe_all
 
 

@@ -11,7 +11,7 @@ from tailwise.analysis.loading import is_path, load
 from tailwise.analysis.outcome import Outcome
 from tailwise.data.layout import Layout, flatten
 from tailwise.io.options import TableOptions
-from tailwise.report.extremes import describe_tail
+from tailwise.report.tails import describe_tail
 from tailwise.stats.cleaning_notes import describe_all
 from tailwise.tails.fit import Tail, fit_tail
 

@@ -4,7 +4,8 @@ A Matplotlib figure may stand in for the axes. Only when given neither is pyplot
 """
 
 from tailwise.plot.control import control_chart, segments
-from tailwise.plot.extremes import cloud, indices, path, return_levels
+from tailwise.plot.extremes import cloud, indices, path
 from tailwise.plot.panels import patterns
+from tailwise.plot.tails import return_levels
 
 __all__ = ["cloud", "control_chart", "indices", "path", "patterns", "return_levels", "segments"]
