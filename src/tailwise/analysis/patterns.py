@@ -2,47 +2,49 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from tailwise.analysis.loading import is_path
 from tailwise.analysis.outcome import Outcome
+from tailwise.analysis.preparation import Steps, open_field, prepared
 from tailwise.data.atomic import replacing
-from tailwise.data.checks import check_choice
-from tailwise.data.containers import is_field
 from tailwise.data.layout import flatten
-from tailwise.data.survey import survey
-from tailwise.io.fields import read_field
+from tailwise.data.seasons import Season
+from tailwise.io.fields import with_areas
+from tailwise.io.levels import Level
+from tailwise.io.models import load
 from tailwise.io.options import TableOptions
-from tailwise.patterns import seasons
+from tailwise.patterns.base import PatternModel
 from tailwise.patterns.evidence import Evidence
 from tailwise.patterns.mcf import MCF
-from tailwise.report.extremes import describe_patterns
-from tailwise.stats.cleaning import set_aside
+from tailwise.patterns.seasons import Base, base_rows
+from tailwise.report.extremes import describe_patterns, describe_projection
 from tailwise.stats.cleaning_notes import describe_all
-
-_TRANSFORMS = {"sqrt": "square root", "log": "logarithm"}
 
 
 @dataclass(frozen=True)
 class Patterns:
-    """A fitted `model`, the `evidence` of its test, and each pattern's `index` series."""
+    """A `model`, the `evidence` of its test unless it was given, and each pattern's `index`."""
 
-    model: MCF
-    evidence: Evidence
+    model: Any
+    evidence: Evidence | None
     index: xr.DataArray
 
     def to_netcdf(self, path: str | os.PathLike[str]) -> None:
         """Write pattern(mode, ...) and index(time, mode), with each mode's radius and status."""
-        model, evidence = self.model, self.evidence
-        results = model.patterns().to_dataset(name="pattern").assign(index=self.index)
-        modes = {"radius": model.radii_, "cumulant": model.cumulants_, "status": evidence.statuses}
-        results = results.assign({name: ("mode", values) for name, values in modes.items()})
+        model, maps = self.model, self.model.patterns()
+        if not isinstance(maps, xr.DataArray):
+            maps = xr.DataArray(maps, dims=("mode", "station"))
+        results = maps.to_dataset(name="pattern").assign(index=self.index)
+        if evidence := self.evidence:
+            modes = {"radius": model.radii_, "cumulant": model.cumulants_}
+            modes |= {"status": evidence.statuses, "angle_to_pc1": evidence.angles}
+            results = results.assign({name: ("mode", values) for name, values in modes.items()})
+            results.attrs["verdict"] = evidence.verdict
         with replacing(path) as draft:
-            results.assign_attrs(verdict=evidence.verdict).to_netcdf(draft)
+            results.to_netcdf(draft)
 
 
 def find_patterns(
@@ -51,12 +53,17 @@ def find_patterns(
     variable: str | None = None,
     lat: tuple[float, float] | None = None,
     lon: tuple[float, float] | None = None,
+    level: Level | None = None,
+    season: Season | None = None,
+    base: Base | None = None,
     detrend: bool = False,
     keep_cycle: bool = False,
     transform: str | None = None,
     n_patterns: int | None = None,
-    tolerance: float = 0.1,
+    tolerance: float | str = "auto",
     radius: float | None = None,
+    weights: Any = "area",
+    model: Any = None,
     chunk: bool = False,
     reading: TableOptions | None = None,
 ) -> Outcome[Patterns]:
@@ -67,6 +74,12 @@ def find_patterns(
     data : container, path or list of paths
     variable, lat, lon, reading
         How to read paths, as for `read_field`.
+    level : number or text, optional
+        As for `read_field`. A field with several levels needs one, or "all".
+    season : text or list, optional
+        The months to keep once the cycle is removed: "DJF", or their names or numbers.
+    base : pair of years or dates, optional
+        As for `anomalies`.
     detrend : bool, default False
         Remove each cell's straight line in time.
     keep_cycle : bool, default False
@@ -75,6 +88,10 @@ def find_patterns(
         Apply this first, to shorten heavy tails.
     n_patterns, tolerance, radius
         As for `MCF`.
+    weights : "area", None, cell areas or path, default "area"
+        As for `MCF`, or a NetCDF file of the areas.
+    model : MCF, EOF or path, optional
+        Project the field on these patterns instead, after the steps that their own field took.
     chunk : bool, default False
         Compute with Dask even if the field fits in memory, as a cluster needs.
 
@@ -90,33 +107,22 @@ def find_patterns(
     >>> find_patterns(rows, n_patterns=1).result.index.shape
     (200, 1)
     """
-    check_choice("transform", transform, [None, *_TRANSFORMS])
-    paths = list(data) if isinstance(data, list | tuple) else [data]
-    if paths and all(map(is_path, paths)):
-        field = read_field(paths, variable, lat=lat, lon=lon, table=reading)
-        shape = " × ".join(f"{size:,} {dim}" for dim, size in field.sizes.items())
-        notes = [" ".join([f"Read {shape} from {paths[0]}.", *field.attrs["notes"]])]
-        name = Path(paths[0]).name
-    elif any(option is not None for option in (variable, lat, lon, reading)):
-        raise ValueError(
-            "variable, lat, lon and reading apply to paths. Select from the data first."
-        )
-    else:
-        field, name, notes = _as_field(data), "the data", []
-    if chunk and field.chunks is None:
-        field = field.chunk(time="auto")
-    field = _without_fill_values(field, notes)
-    if transform:
-        field = _transformed(field, transform)
-        notes.append(f"Took the {_TRANSFORMS[transform]}.")
-    if not keep_cycle and seasons.has_seasonal_cycle(field):
-        field = seasons.anomalies(field, detrend)
-        notes.append(f"Removed the seasonal cycle{' and the trend' * detrend}.")
-    elif detrend:
-        field = seasons.detrended(field)
-        notes.append("Removed the trend.")
-
-    model = MCF(n_patterns, tolerance, radius).fit(field)
+    steps = Steps(lat, lon, level, transform, keep_cycle, detrend, base, season)
+    by_default = isinstance(weights, str) and weights == "area"
+    if model is not None:
+        if (n_patterns, tolerance, radius) != (None, "auto", None) or not by_default:
+            raise ValueError(
+                "--n-patterns, --tolerance, --radius and --weights set up a fit. "
+                "Leave them out with --model."
+            )
+        return _project(_pattern_model(model), data, variable, reading, steps, chunk)
+    field, name, notes = open_field(data, variable, reading, steps, chunk)
+    if is_path(weights) and not by_default:
+        notes.append(f"Took the cells' areas from {weights}.")
+        field, weights = with_areas(field, weights, lat, lon), "area"
+    field, steps = prepared(field, steps, notes)
+    model = MCF(n_patterns, tolerance, radius, weights).fit(field)
+    model.preparation_ = steps._asdict()
     result = Patterns(model, model.test(), model.transform(field))
     findings = describe_patterns(model, result.evidence, result.index, name)
     counts = {
@@ -126,32 +132,52 @@ def find_patterns(
     }
     notes += describe_all(model.set_aside_)
     findings.notes = notes + [note.format(count) for note, count in counts.items() if count]
-    findings.settings = model.get_params() | {"detrend": detrend, "transform": transform}
+    findings.settings = model.get_params() | model.preparation_
     return Outcome(result, findings)
 
 
-def _as_field(data: Any) -> xr.DataArray:
-    """A table as a field of stations, as a file of it would be read."""
-    if is_field(data):
-        return data
-    rows = flatten(data)
-    coords = {"time": rows.index.to_numpy(), "station": rows.layout.columns().to_numpy()}
-    return xr.DataArray(rows.values, coords, ("time", "station"))
+def _pattern_model(given: Any) -> PatternModel:
+    model = load(given) if is_path(given) else given
+    if not isinstance(model, PatternModel) or not hasattr(model, "directions_"):
+        raise ValueError(
+            f"--model takes fitted patterns, not this {type(model).__name__}. "
+            "Make them with tailwise patterns --save."
+        )
+    return model
 
 
-def _without_fill_values(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
-    """They go first, since a transform or a cycle's removal would disguise them."""
-    rows, bad = set_aside(flatten(field), kinds=["fill"])
-    notes += describe_all(bad)
-    return seasons.labelled_like(field, rows, rows.values) if bad else field
+def _project(
+    model: PatternModel,
+    data: Any,
+    variable: str | None,
+    reading: TableOptions | None,
+    asked: Steps,
+    chunk: bool,
+) -> Outcome[Patterns]:
+    fitted = Steps(**model.preparation_)
+    if model.preparation_ and asked.transform not in (None, fitted.transform):
+        raise ValueError(
+            f"The model was not fitted with --transform {asked.transform}. Leave it out."
+        )
+    given = {k: v for k, v in asked._asdict().items() if v is not None and v is not False}
+    steps = fitted._replace(**given)
+    if not is_path(data[0] if isinstance(data, list | tuple) else data):
+        steps = steps._replace(lat=asked.lat, lon=asked.lon)  # the model picks its own cells
+    field, name, notes = open_field(data, variable, reading, steps, chunk)
+    if steps.base and not asked.base:
+        try:
+            base_rows(flatten(field[{d: slice(1) for d in field.dims if d != "time"}]), steps.base)
+        except ValueError:
+            notes.append("The record lacks the model's base period, and is its own base.")
+            steps = steps._replace(base=None)
+    field, steps = prepared(field, steps, notes)
+    index = model.transform(field)
+    if _is_centred(steps) and not _is_centred(fitted):  # the fit's mean must not come off as well
+        index -= index.mean(set(index.dims) - {"mode"})
+    findings = describe_projection(model, index, name)
+    findings.notes, findings.settings = notes, steps._asdict()
+    return Outcome(Patterns(model, None, index), findings)
 
 
-def _transformed(field: xr.DataArray, transform: str) -> xr.DataArray:
-    columns = survey(flatten(field))
-    least = np.nanmin(columns.lows[columns.varies], initial=np.inf)
-    if least < 0 or (least == 0 and transform == "log"):
-        raise ValueError(f"--transform {transform} cannot take the value {least:g}.")
-    with np.errstate(all="ignore"):
-        result = getattr(np, transform)(field.where(field >= least))
-    result.attrs = {"units": f"{transform}({field.attrs.get('units', 'value')})"}
-    return result
+def _is_centred(steps: Steps) -> bool:
+    return bool(steps.cycles or steps.detrend or steps.base)

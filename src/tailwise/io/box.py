@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from tailwise.data.axes import find_coordinate
 from tailwise.data.blocks import Array
-from tailwise.data.grid import find_coordinate
 
 _SLACK = 1e-4  # degrees; single-precision coordinates miss their round values by less
 

@@ -10,13 +10,16 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from tailwise.data.axes import CELL_AREA
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import format_times
+from tailwise.data.grid import Grid
 from tailwise.data.limits import require_memory
 from tailwise.data.order import time_order
 from tailwise.io.box import cut_box, join_strips
 from tailwise.io.formats import NETCDF
-from tailwise.io.netcdf import open_variable
+from tailwise.io.levels import Level, describe_levels, select_level
+from tailwise.io.netcdf import open_areas, open_variable
 from tailwise.io.options import TableOptions, is_fill
 from tailwise.io.tables import naming_faults, open_table
 
@@ -32,6 +35,7 @@ def read_field(
     *,
     lat: Sequence[float] | None = None,
     lon: Sequence[float] | None = None,
+    level: Level | None = None,
     fill_values: Sequence[float] = (),
     table: TableOptions | None = None,
 ) -> xr.DataArray:
@@ -46,6 +50,8 @@ def read_field(
         Needed only where there are several fields.
     lat, lon : pair of float, optional
         The box to keep: south and north, and west and east in either convention.
+    level : number, text or list of them, optional
+        The level to keep, by its label: ``500``, or ``"plev=50000"`` to name the dimension.
     fill_values : list of float, optional
         Numbers that stand for no value, besides those that the file declares.
     table : TableOptions, optional
@@ -71,7 +77,7 @@ def read_field(
         part = None if _is_gridded(each) else _stations(each, variable, table, notes)
         with naming_faults(each):
             part = open_variable(Path(each), variable) if part is None else part
-            boxes.append(cut_box(part, lat, lon))
+            boxes.append(cut_box(select_level(part, level), lat, lon))
     with naming_faults(paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"):
         steps = _steps_per_chunk(boxes)
         parts = [
@@ -80,10 +86,27 @@ def read_field(
         field = _in_time_order(_without_single_levels(_join(parts), notes), notes)
     if field.name is not None and variable is None:
         notes.insert(0, f"Read the variable {field.name!r}.")
+    if levels := describe_levels(field):
+        notes.append(f"Kept every place along {levels}, which is neither time nor space.")
     if len(paths) > 1:
         notes.append(f"Joined {len(paths)} files along time.")
     field.encoding = {}
     return field.assign_attrs(notes=list(dict.fromkeys(notes)))
+
+
+def with_areas(
+    field: xr.DataArray, path: PathLike, lat: Sequence[float] | None, lon: Sequence[float] | None
+) -> xr.DataArray:
+    """The field with the cell areas of another file, cut to the same box, as a coordinate."""
+    with naming_faults(str(path)):
+        areas = join_strips(
+            [strip.compute() for strip in cut_box(open_areas(Path(path)), lat, lon)]
+        )
+        if not set(areas.dims) <= set(field.dims) - {"time"}:
+            raise ValueError(f"Its areas lie along {areas.dims}. Give those of the field's grid.")
+        others = {dim: 0 for dim in field.dims if dim not in (*areas.dims, "time")}
+        areas = Grid.of(field.isel(others, drop=True)).aligned(areas)
+    return field.assign_coords({CELL_AREA: areas.variable})
 
 
 def _expand(path: PathLike | Sequence[PathLike]) -> list[str]:

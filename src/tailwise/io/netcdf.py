@@ -40,6 +40,19 @@ def open_variable(path: Path, variable: str | None) -> xr.DataArray:
     return field
 
 
+def open_areas(path: Path) -> xr.DataArray:
+    """The cell areas in a file: the variable that is named so, or else the only one."""
+    dataset = xr.open_dataset(path, decode_times=False, decode_coords="all", engine="netcdf4")
+    named = [
+        name
+        for name, values in dataset.variables.items()
+        if "area" in f"{name} {values.attrs.get('standard_name')}".lower()
+    ]
+    if len(names := named or list(dataset.data_vars)) != 1:
+        raise ValueError("It must hold one variable of cell areas. Name that one 'cell_area'.")
+    return dataset[names[0]].squeeze()
+
+
 def _refuse_if_cut_short(path: Path, dataset: xr.Dataset) -> None:
     """The library reads the lost end of a classic NetCDF file as zeros."""
     if path.is_dir():

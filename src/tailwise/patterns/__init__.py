@@ -7,6 +7,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["famili
 SAVED_CLASSES = {
     "patterns.eof": "EOF",
     "patterns.families": "Gamma Gaussian SkewNormal",
+    "patterns.gaps": "Factors",
     "patterns.mcf": "MCF",
     "patterns.sample": "Sample",
 }

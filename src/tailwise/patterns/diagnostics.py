@@ -42,6 +42,17 @@ def dominated(sample: Sample, points: Array) -> Array:
     return squares.max(axis=1) > squares.sum(axis=1) / 2
 
 
+def without_episode(rows: Array, index: Array, lag: int) -> Array:
+    """The rows, centred again, without the excursion above the mean in which `index` peaks."""
+    peak, most = int(index.argmax()), len(rows) // 10  # a longer one is a trend
+    before, after = (
+        np.clip(np.argmax(np.append(side <= 0, True)), lag + 1, most + 1)
+        for side in (index[peak::-1], index[peak:])
+    )
+    rest = np.delete(rows, slice(max(peak + 1 - before, 0), peak + after), axis=0)
+    return rest - rest.mean(axis=0)
+
+
 def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Array:
     """Whether each index has a heavier tail than an exponential, so that G does not exist.
 
@@ -64,7 +75,9 @@ def heavy_tails(sample: Sample, points: Array, rng: np.random.Generator) -> Arra
     return np.array([is_heavy(index) for index in indices])
 
 
-def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:
+def describe(
+    sample: Sample, points: Array, labels: pd.Index, members: Array | None
+) -> pd.DataFrame:
     """The measurements of `MCF.summary`, one row a maximum."""
     count, radii = len(sample.rows), lengths(points)
     indices, weights = sample.rows @ unit(points).T, sample.weights(points).T
@@ -79,8 +92,8 @@ def describe(sample: Sample, points: Array, labels: pd.Index) -> pd.DataFrame:
         "tilted_mean": sample.tilted_means(points),
         "effective_rows": 1 / (weights**2).sum(axis=0),
         "effective_events": 1 / (weights**2).sum(axis=0) / rows_an_event,
-        "strongest": [_strongest(index, labels, lag) for index in indices.T],
-        "angle_to_pc1": _angles_to_pc1(points),
+        "strongest": [_strongest(index, labels, members, lag) for index in indices.T],
+        "angle_to_pc1": angles_to_pc1(points),
         "stability": _stability(sample, points),
     }
     return pd.DataFrame(columns, pd.RangeIndex(1, len(points) + 1, name="mode"))
@@ -96,20 +109,25 @@ def radius_path(sample: Sample, points: Array, n_steps: int) -> pd.DataFrame:
             "radius": lengths(current),
             "cumulant": fixed.cumulants(current),
             "effective_rows": 1 / (fixed.weights(current) ** 2).sum(axis=1),
-            "angle_to_pc1": _angles_to_pc1(current),
+            "angle_to_pc1": angles_to_pc1(current),
             "angle_to_pattern": degrees_between(current, points),
         }
         steps.append(pd.DataFrame(columns))
     return pd.concat(steps).sort_values(["mode", "radius"], ignore_index=True)
 
 
-def _angles_to_pc1(points: Array) -> Array:
+def angles_to_pc1(points: Array) -> Array:
+    """In degrees, to the nearer end of the axis."""
     return np.degrees(np.arccos(np.minimum(np.abs(unit(points)[:, 0]), 1)))
 
 
-def _strongest(index: Array, labels: pd.Index, lag: int) -> str:
+def _strongest(index: Array, labels: pd.Index, members: Array | None, lag: int) -> str:
     peaks = cluster_peaks(index, float(np.quantile(index, 0.8)), lag)
-    return ", ".join(format_times(labels[peaks[np.argsort(-index[peaks])[:3]]], labels))
+    peaks = peaks[np.argsort(-index[peaks])[:3]]
+    times = format_times(labels[peaks], labels)
+    if members is not None:
+        times = [f"{time} ({member})" for time, member in zip(times, members[peaks], strict=True)]
+    return ", ".join(times)
 
 
 def _stability(sample: Sample, points: Array) -> Array:

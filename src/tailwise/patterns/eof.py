@@ -10,6 +10,7 @@ from tailwise.data.blocks import Array
 from tailwise.data.checks import check_count
 from tailwise.patterns.base import PatternModel
 from tailwise.patterns.centred import Centred
+from tailwise.patterns.gaps import N_FACTORS
 from tailwise.patterns.space import Space
 
 _MOST_REFINEMENTS = 12
@@ -25,8 +26,9 @@ class EOF(PatternModel):
     ----------
     n_modes : int, default 10
         How many to keep, if the data has as many.
-    weights : {"area", None}, default "area"
-        Weight cells by √cos(latitude), where there is a latitude coordinate.
+    weights : "area", None or cell areas, default "area"
+        "area" makes variance count by the cells' areas, where the field's coordinates give them.
+        Or give the areas: a DataArray, a Series by column, or an array.
     random_state : int, default 0
         Seeds the sketch that stands in for chunked or very large data.
 
@@ -47,7 +49,7 @@ class EOF(PatternModel):
     _saved = "explained_variance_ explained_variance_ratio_ _scores"
 
     def __init__(
-        self, n_modes: int = 10, weights: str | None = "area", *, random_state: int | None = 0
+        self, n_modes: int = 10, weights: Any = "area", *, random_state: int | None = 0
     ) -> None:
         self.n_modes = n_modes
         self.weights = weights
@@ -69,10 +71,12 @@ class EOF(PatternModel):
         """
         check_count("n_modes", self.n_modes)
         data = self._centre(X, dim)
-        space = Space.of(data, self.random_state, self.n_modes)
-        scores = _refined(space, data, self.n_modes)
+        space = Space.of(data, self.random_state, max(self.n_modes, N_FACTORS))
+        leading = _refined(space, data, self.n_modes)
+        scores = leading[:, : self.n_modes]
         squares = np.einsum("ij,ij->j", scores, scores)
-        maps = (data.combine(scores) / np.sqrt(squares * (self.n_samples_ - 1))).T
+        shares = (scores / np.sqrt(squares * (self.n_samples_ - 1)))[:, N_FACTORS:]
+        maps = np.vstack(self._maps_and_eofs(data, shares, leading)[::-1])[: self.n_modes]
         signs = reproducible_signs(maps * self._weights)
         self._adopt(maps * signs[:, None])
         self._scores = scores[:, :2] * signs[:2]
@@ -119,7 +123,7 @@ def reproducible_signs(loadings: Array) -> Array:
 
 
 def _refined(space: Space, data: Centred, n_modes: int) -> Array:
-    """The leading scores, after Krylov steps on a sketch until they stand still."""
+    """The scores, after Krylov steps on a sketch until the leading ones stand still."""
     size = space.scores.shape[1] + 2 * n_modes
     for _ in range(0 if space.basis is None else _MOST_REFINEMENTS):
         before = space.scores[:, :n_modes]
@@ -128,4 +132,4 @@ def _refined(space: Space, data: Centred, n_modes: int) -> Array:
         overlaps = np.einsum("ij,ij->j", before, after) / np.einsum("ij,ij->j", after, after)
         if np.abs(overlaps).min() > 1 - 1e-5:
             break
-    return space.scores[:, :n_modes]
+    return space.scores

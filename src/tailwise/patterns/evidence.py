@@ -12,15 +12,23 @@ from tailwise.data.progress import progress
 from tailwise.patterns import diagnostics, surrogates
 from tailwise.patterns.ascent import SAME_PATTERN, lengths, unit
 from tailwise.patterns.sample import Sample
+from tailwise.patterns.strata import find_strata
 from tailwise.stats.dependence import decorrelation_lag
 
 LEVEL = 0.05
 _AXES, _MOST_ROWS = 12, 20_000  # the tests see this much of the data, and of each surrogate
 _ONE_EVENT_DEGREES = 15
+_WITHOUT_EPISODE = 0.2  # the p-value that must remain: any record is tamer without its largest
+_SLIGHT_DEGREES = 8  # a cosine of 0.99, within which two maxima count as one pattern
 _ENOUGH_EXCEEDANCES = 20  # by then a p-value is plainly large (Besag and Clifford, 1991)
 
 _ADVICE = {
-    "beyond PCA": "The extremes have a shape that principal components do not show.",
+    "beyond PCA": "The extremes have a shape that principal components do not show, "
+    "up to {angle:.0f}° from PC1.",
+    "slight": "The difference is significant but small: the extremes lie within {angle:.1f}° "
+    "of PC1, so EOF 1 shows their shape.",
+    "one event": "The evidence rests on one episode, and is gone without it. "
+    "Study that event on its own, or use a longer record.",
     "no evidence beyond PCA": "Gaussian data with the same covariance would give such patterns. "
     "The leading EOFs describe the extremes as well.",
     "no preferred direction": "Noise that is alike in all directions would give such patterns. "
@@ -46,7 +54,10 @@ class Evidence:
     statuses : list of str
         For each pattern: "established", "as PCA", "noise", "saddle" or "one event".
     verdict : str
-        "beyond PCA", "no evidence beyond PCA", "no preferred direction" or "tails too heavy".
+        "beyond PCA", "no evidence beyond PCA", "no preferred direction", "one event" or
+        "tails too heavy".
+    angles : list of float
+        For each pattern, the degrees between it and ±PC1: the size of its difference from PCA.
 
     Examples
     --------
@@ -62,17 +73,27 @@ class Evidence:
     direction_p: float
     statuses: list[str]
     verdict: str
+    angles: list[float]
+
+    @property
+    def angle(self) -> float:
+        """The largest angle to PC1 of an established pattern, or else that of the strongest."""
+        pairs = zip(self.angles, self.statuses, strict=True)
+        return max((a for a, status in pairs if status == "established"), default=self.angles[0])
 
     @property
     def advice(self) -> str:
         """What the verdict means, and what to do about it."""
-        return _ADVICE[self.verdict]
+        slight = self.verdict == "beyond PCA" and self.angle < _SLIGHT_DEGREES
+        return _ADVICE["slight" if slight else self.verdict].format(angle=self.angle)
 
     def _repr_html_(self) -> str:
         return pd.DataFrame([vars(self)]).to_html(index=False)
 
 
-def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Generator) -> Evidence:
+def weigh(
+    sample: Sample, points: Array, labels: pd.Index, n_surrogates: int, rng: np.random.Generator
+) -> Evidence:
     """Run the three surrogate tests, and give each maximum its status."""
     scale = sample.rows[:, 0].std()
     rows = sample.rows[:_MOST_ROWS, :_AXES] / scale
@@ -89,7 +110,7 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
             return _Null.collect(statistic(rows), draws, advance)
 
         asymmetry = null(search.asymmetry, surrogates.flipped(rows, block, rng))
-        tail = null(search.longest_tail, surrogates.phase_randomised(rows, rng))
+        tail = null(search.longest_tail, _gaussian(rows, labels[:_MOST_ROWS], rng))
         direction_p = 0.0
         if rows.shape[1] > 1:
             # This statistic feels each cut more, so its blocks are longer where there is room.
@@ -110,24 +131,53 @@ def weigh(sample: Sample, points: Array, n_surrogates: int, rng: np.random.Gener
     unsteady = diagnostics.turns(sample, points) > _ONE_EVENT_DEGREES
     outlying = diagnostics.dominated(sample, points) & (tail.p_value < LEVEL)
     heavy = outlying & diagnostics.heavy_tails(sample, points, rng)
-    conditions = {
-        "one event": heavy | (outlying & unsteady),
-        "saddle": diagnostics.saddles(sample, points),
-        "noise": unsteady | (direction_p >= LEVEL),
-        "established": long_tailed | (from_pc1 & (asymmetry.p_value < LEVEL / 2)),
-        "as PCA": from_pc1,
-    }
-    statuses = np.select(list(conditions.values()), list(conditions), "noise").tolist()
-    verdict = "tails too heavy" if heavy.any() else _verdict(statuses, direction_p)
-    return Evidence(asymmetry.p_value, tail.p_value, direction_p, statuses, verdict)
+    lopsided = from_pc1 & (asymmetry.p_value < LEVEL / 2)
+    lasting: Array = lopsided & (lopsided.any() and _stays_lopsided(search, rows, lag, asymmetry))
+    for at in np.flatnonzero(long_tailed & ~lasting):
+        lasting[at] = _stays_long(search, rows, lag, tail, seen[at])
+    lone = heavy | (outlying & unsteady)
+    rules = [
+        (lone, "one event"),
+        (diagnostics.saddles(sample, points), "saddle"),
+        (unsteady | (direction_p >= LEVEL), "noise"),
+        (lasting, "established"),
+        (long_tailed | lopsided, "one event"),
+        (from_pc1, "as PCA"),
+    ]
+    statuses = [next((s for holds, s in rules if holds[at]), "noise") for at in range(len(points))]
+    too_heavy = heavy.any() or lone[0] or (lone.any() and "established" not in statuses)
+    verdict = "tails too heavy" if too_heavy else _verdict(statuses, direction_p)
+    angles = diagnostics.angles_to_pc1(points).tolist()
+    return Evidence(asymmetry.p_value, tail.p_value, direction_p, statuses, verdict, angles)
+
+
+def _stays_lopsided(search: "_Search", rows: Array, lag: int, null: "_Null") -> bool:
+    """Whether the asymmetry survives the loss of the strongest episode at either end."""
+    rests = (diagnostics.without_episode(rows, rows @ end, lag) for end in search.pair(rows))
+    return bool(null.p_values(np.array([*map(search.asymmetry, rests)])).max() < _WITHOUT_EPISODE)
+
+
+def _stays_long(search: "_Search", rows: Array, lag: int, null: "_Null", point: Array) -> bool:
+    """Whether the tail at `point` survives the loss of its strongest episode."""
+    rest = diagnostics.without_episode(rows, rows @ point, lag)
+    if not np.ptp(rest @ point):
+        return False
+    end = search.sample(rest).climb(point[None], tolerance=1e-3, max_steps=30)
+    return bool(null.p_values(search.tails(rest, end))[0] < _WITHOUT_EPISODE)
+
+
+def _gaussian(rows: Array, labels: pd.Index, rng: np.random.Generator) -> Iterator[Array]:
+    if (strata := find_strata(rows, labels)).any():
+        return surrogates.seasonal_gaussian(rows, strata, rng)
+    return surrogates.phase_randomised(rows, rng)
 
 
 def _verdict(statuses: list[str], direction_p: float) -> str:
-    if statuses[0] == "one event" or ("one event" in statuses and "established" not in statuses):
-        return "tails too heavy"
     if direction_p >= LEVEL:
         return "no preferred direction"
-    return "beyond PCA" if "established" in statuses else "no evidence beyond PCA"
+    if "established" in statuses:
+        return "beyond PCA"
+    return "one event" if "one event" in statuses else "no evidence beyond PCA"
 
 
 def _at_radius(directions: Array, radii: Array) -> Array:
@@ -144,8 +194,11 @@ class _Search:
     def sample(self, rows: Array) -> Sample:
         return Sample(rows, self.effective_size)
 
+    def pair(self, rows: Array) -> Array:
+        return self._ends(rows, 1, 0, merge=False)
+
     def asymmetry(self, rows: Array) -> float:
-        warm, cold = unit(self._ends(rows, 1, 0, merge=False).astype(float))
+        warm, cold = unit(self.pair(rows).astype(float))
         return 1 + warm @ cold
 
     def longest_tail(self, rows: Array) -> float:

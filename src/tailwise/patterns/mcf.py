@@ -13,7 +13,7 @@ from tailwise.patterns.base import PatternModel, without_bad_cells
 from tailwise.patterns.centred import Centred
 from tailwise.patterns.eof import reproducible_signs
 from tailwise.patterns.evidence import Evidence, weigh
-from tailwise.patterns.search import TOLERANCE, Settings, find_maxima, sample_shares
+from tailwise.patterns.search import Settings, find_maxima, sample_shares
 
 _LEAST_TO_TEST = 10
 
@@ -29,13 +29,15 @@ class MCF(PatternModel):
     ----------
     n_patterns : int, optional
         Keep at most this many. By default, all the maxima found.
-    tolerance : float, default 0.1
+    tolerance : float or "auto", default "auto"
         The standard error of G on independent rows. Each pattern takes the largest radius that
-        allows, at which about 1 / tolerance² rows carry it.
+        allows, at which about 1 / tolerance² rows carry it. "auto" is 0.1, or more in a short
+        record, so that no pattern rests on over 30% of it.
     radius : float, optional
         One radius for all patterns instead, in reciprocal units of the weighted data.
-    weights : {"area", None}, default "area"
-        Weight cells by √cos(latitude), where there is a latitude coordinate.
+    weights : "area", None or cell areas, default "area"
+        "area" makes variance count by the cells' areas, where the field's coordinates give them.
+        Or give the areas: a DataArray, a Series by column, or an array.
     random_state : int, default 0
         Seeds the surrogates, and the sketch that stands in for chunked or very large data.
 
@@ -47,6 +49,8 @@ class MCF(PatternModel):
         r and G for each pattern.
     n_masked_, n_gaps_, n_skipped_ : int
         Cells that never vary, missing values taken as their cell's mean, and empty samples.
+    preparation_ : dict
+        What ``tailwise patterns`` did to the field before the fit. Empty otherwise.
 
     Examples
     --------
@@ -64,9 +68,9 @@ class MCF(PatternModel):
     def __init__(
         self,
         n_patterns: int | None = None,
-        tolerance: float = TOLERANCE,
+        tolerance: float | str = "auto",
         radius: float | None = None,
-        weights: str | None = "area",
+        weights: Any = "area",
         *,
         random_state: int | None = 0,
     ) -> None:
@@ -85,6 +89,7 @@ class MCF(PatternModel):
         y : ignored
         dim : str, optional
             The dimension of a DataArray that runs over the samples, if it is not time.
+            The members of an ensemble give further samples.
 
         Returns
         -------
@@ -93,17 +98,17 @@ class MCF(PatternModel):
         data = self._centre(X, dim)
         settings = Settings(self.n_patterns, self.tolerance, self.radius, self.random_state)
         self._sample, self._points = find_maxima(data, settings)
-        pc1 = self._sample.rows[:, :1] / self._sample.rows[:, 0].std(ddof=1) / (self.n_samples_ - 1)
-        maps = data.combine(np.hstack([sample_shares(self._sample, self._points), pc1])).T
-        self._adopt(maps[:-1])
-        self._pc1_sign = float(reproducible_signs(maps[-1:] * self._weights)[0])
-        self._eof1 = self._pc1_sign * maps[-1:].astype(float)
+        shares = sample_shares(self._sample, self._points)
+        maps, eofs = self._maps_and_eofs(data, shares, self._sample.rows)
+        self._adopt(maps)
+        self._pc1_sign = float(reproducible_signs(eofs[:1] * self._weights)[0])
+        self._eof1 = self._pc1_sign * eofs[:1].astype(float)
         self.radii_ = lengths(self._points)
         self.cumulants_ = self._sample.cumulants(self._points)
         return self
 
     def test(self, n_surrogates: int = 199) -> Evidence:
-        """Test the patterns against surrogate data that keeps the serial dependence.
+        """Test the patterns against surrogate data that keeps the serial dependence and seasons.
 
         Parameters
         ----------
@@ -113,13 +118,13 @@ class MCF(PatternModel):
         Returns
         -------
         Evidence
-            With `asymmetry_p`, `tail_p`, `direction_p`, `statuses`, `verdict` and `advice`.
+            The three p-values, `statuses`, `angles`, `verdict` and `advice`.
         """
         check_is_fitted(self, "directions_")
         check_count("n_surrogates", n_surrogates, 49)
         require_rows(self.n_samples_, _LEAST_TO_TEST, "MCF.test")
         rng = np.random.default_rng(self.random_state)
-        return weigh(self._sample, self._points, n_surrogates, rng)
+        return weigh(self._sample, self._points, self._labels, n_surrogates, rng)
 
     def summary(self, evidence: Evidence | None = None) -> pd.DataFrame:
         """Tabulate the patterns, and how far each can be trusted.
@@ -137,7 +142,7 @@ class MCF(PatternModel):
             is left out.
         """
         statuses = (evidence or self.test()).statuses
-        table = diagnostics.describe(self._sample, self._points, self._labels)
+        table = diagnostics.describe(self._sample, self._points, self._labels, self._members)
         table.insert(0, "status", statuses)
         return table
 
@@ -205,7 +210,7 @@ class MCF(PatternModel):
         check_is_fitted(self, "directions_")
         radius = self.radii_.min() if radius is None else radius
         check_between("radius", radius, 0)
-        table = without_bad_cells(self._layout.match(X, "MCF"))[0]
+        table = without_bad_cells(self._match(X)[0])[0]
         if table.values.shape[0] != self.n_samples_ + self.n_skipped_:
             raise ValueError("Pass the data that the model was fitted to.")
         data = Centred(self._fitted_rows(table), self.mean_, self._weights)

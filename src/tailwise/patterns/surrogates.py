@@ -7,6 +7,8 @@ from scipy import fft, stats
 
 from tailwise.data.blocks import Array
 
+_RANK = 1e-4  # smaller singular values, beside the largest, are single precision's rounding
+
 
 def flipped(rows: Array, block: int, rng: np.random.Generator) -> Iterator[Array]:
     """Symmetric data: each block of rows keeps or changes its sign."""
@@ -24,6 +26,26 @@ def phase_randomised(rows: Array, rng: np.random.Generator) -> Iterator[Array]:
         if len(rows) % 2 == 0:
             turns[-1] = np.sign(turns[-1].real)  # the highest frequency has no phase, only a sign
         yield fft.irfft(spectrum * turns, len(rows), axis=0)
+
+
+def seasonal_gaussian(rows: Array, strata: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Gaussian data that has the rows' own mean and covariance within each stratum.
+
+    Each stratum is whitened, the phases are randomised, and each is given its moments back.
+    """
+    scales = rows.std(axis=0)
+    white, parts = np.empty_like(rows), []
+    for code in range(strata.max() + 1):
+        at = np.flatnonzero(strata == code)
+        left, sizes, axes = np.linalg.svd(_centred(rows[at]) / scales, full_matrices=False)
+        kept = sizes > _RANK * sizes[0]
+        white[at] = left[:, kept] @ axes[kept] * np.sqrt(len(at))
+        parts.append((at, rows[at].mean(axis=0), sizes[kept, None], axes[kept]))
+    for surrogate in phase_randomised(white, rng):
+        for at, mean, sizes, axes in parts:
+            left, _, right = np.linalg.svd(_centred(surrogate[at]) @ axes.T, full_matrices=False)
+            surrogate[at] = left @ right @ (sizes * axes) * scales + mean
+        yield surrogate
 
 
 def rotated(rows: Array, block: int, rng: np.random.Generator) -> Iterator[Array]:

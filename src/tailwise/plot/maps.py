@@ -12,8 +12,8 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
+from tailwise.data.axes import find_coordinate
 from tailwise.data.blocks import Array
-from tailwise.data.grid import find_coordinate
 from tailwise.plot.style import DIVERGING, GREY, INK, MOST_VECTOR_POINTS, PALE
 
 _ROUND_DEGREES = (1, 1.5, 2, 3, 6, 10)

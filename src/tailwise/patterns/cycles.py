@@ -1,0 +1,130 @@
+"""The design matrices of the cycles that `anomalies` removes."""
+
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data.blocks import Array, spread_places
+from tailwise.data.calendar import clock_seconds, decimal_years, is_dated
+from tailwise.data.layout import Table
+from tailwise.expected import cycles as clock_cycles
+from tailwise.expected.period import find_period, period_family
+from tailwise.expected.regression import N_FOLDS, Family, fit_regression
+from tailwise.expected.terms import Features
+
+Cycle = str | float
+Cycles = Cycle | Sequence[Cycle]
+
+_HARMONICS = 4
+_MONTHLY, _ANNUAL = 27 / 366, 0.8  # steps in years; annual means are not always stamped alike
+_KNOTS = {"day": 48, "week": 336, "rows": 512}  # at most: every cell is fitted to each knot
+_PROBES = 32  # so many cells choose the cycles for all
+
+
+def chosen_cycles(table: Table, cycles: Cycles) -> list[Cycle]:
+    """`cycles` as a list of names and periods. "auto" keeps those that predict held-out rows."""
+    if isinstance(cycles, str) and cycles == "auto":
+        return _found(table)
+    chosen: list[Any] = list(cycles) if isinstance(cycles, list | tuple) else [cycles]
+    for cycle in chosen:
+        if not (float(cycle) >= 2 if isinstance(cycle, Real) else cycle in clock_cycles.PERIODS):
+            raise ValueError(
+                "cycles is 'auto', 'year', 'week', 'day' or a period of 2 rows or more, "
+                f"not {cycle!r}."
+            )
+    return chosen
+
+
+def cycle_design(table: Table, cycle: Cycle) -> Array:
+    """Rows by terms, which span the constant too."""
+    dates, count = table.labels, len(table.index)
+    if not isinstance(cycle, str):
+        if count < 2 * cycle:
+            raise ValueError(
+                f"A cycle of {cycle:g} rows needs two turns, but there are {count} rows."
+            )
+        places = table.in_time_order().in_given_order(np.arange(count, dtype=float))
+        return _finest(period_family(cycle), {"phase": places}, _KNOTS["rows"])
+    if cycle == "year":
+        if not spans_two_years(dates):
+            raise ValueError(
+                "A seasonal cycle needs dates that span at least two years. "
+                "For other cycles, pass cycles='day', 'week' or a period in rows."
+            )
+        return _annual(dates)
+    features, families = _clock_families(dates, cycle) if is_dated(dates) else ({}, [])
+    if not families or np.ptp(features["clock"]) < 1.5 * clock_cycles.PERIODS[cycle]:
+        raise ValueError(
+            f"cycles={cycle!r} needs dated rows, several a {cycle}, that span two {cycle}s. "
+            "Pass cycles='auto' or a period in rows."
+        )
+    return _finest(families[-1], features, _KNOTS[cycle])
+
+
+def spans_two_years(dates: pd.Index | None) -> bool:
+    """Whether a seasonal cycle can be told from the rest."""
+    return is_dated(dates) and np.ptp(decimal_years(dates)) > 1.9
+
+
+def _annual(dates: Any) -> Array:
+    """A climatology as the field defines it, in the dates' own calendar."""
+    years = decimal_years(dates)
+    step = np.median(np.diff(np.unique(years)))
+    if step > _ANNUAL:
+        return np.ones((len(years), 1))
+    if step > _MONTHLY:
+        return pd.get_dummies(np.asarray(dates.month)).to_numpy(float)
+    angles = 2 * np.pi * np.outer(years % 1, np.arange(1, _HARMONICS + 1))
+    hours = pd.get_dummies(np.asarray(dates.hour) * (step < 0.9 / 366)).to_numpy(float)
+    return np.hstack([hours, np.cos(angles), np.sin(angles)])
+
+
+def _clock_families(dates: Any, cycle: str) -> tuple[Features, list[Family]]:
+    clock = clock_seconds(dates)
+    steps = np.diff(np.unique(clock))
+    # Counted from the first row, the knots fall on the rows.
+    features = clock_cycles.clock_features(clock) | {"clock": clock - clock.min()}
+    return features, clock_cycles.families(clock, np.median(steps), [cycle]) if len(steps) else []
+
+
+def _finest(family: Family, features: Features, most: int) -> Array:
+    return [term for term in family if term.size <= most][-1].design(features).toarray()
+
+
+def _found(table: Table) -> list[Cycle]:
+    table = table.in_time_order()
+    probes, count = _probes(table), len(table.index)
+    if not probes.size:
+        return []
+    candidates: dict[Cycle, list[Family]] = {}
+    if is_dated(table.labels):
+        for cycle, length in clock_cycles.PERIODS.items():
+            features, families = _clock_families(table.labels, cycle)
+            if np.ptp(features["clock"]) > 1.9 * length and families:
+                candidates[cycle] = families
+    else:
+        features = {"clock": np.arange(count, dtype=float), "phase": np.arange(count, dtype=float)}
+        # Months that have lost their dates are common, and their cycle may be too weak to find.
+        for period in dict.fromkeys([find_period(probes), 12]):
+            if period and count >= 2 * period:
+                candidates[period] = [period_family(period)]
+    if not candidates:
+        return []
+    families = [family for each in candidates.values() for family in each]
+    trend = clock_cycles.trend_term(features["clock"], families)
+    fit = fit_regression(
+        features, probes, families, np.arange(count) * N_FOLDS // count, None, trend
+    )
+    names = {effect.term.name for effect in fit.regression.effects}
+    return [cycle for cycle, each in candidates.items() if each[0][0].name in names]
+
+
+def _probes(table: Table) -> Array:
+    """A few cells that vary, spread over the field, with their gaps at the mean."""
+    cells = np.asarray(table.values[:, spread_places(table.values.shape[1], 8 * _PROBES)], float)
+    cells = cells[:, np.fmax.reduce(cells) > np.fmin.reduce(cells)]
+    cells = cells[:, spread_places(cells.shape[1], _PROBES)]
+    return np.nan_to_num(cells - np.nanmean(cells, axis=0))
