@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -132,11 +133,13 @@ def weigh(
     outlying = diagnostics.dominated(sample, points) & (tail.p_value < LEVEL)
     heavy = outlying & diagnostics.heavy_tails(sample, points, rng)
     lopsided = from_pc1 & (asymmetry.p_value < LEVEL / 2)
-    lasting: Array = lopsided & (lopsided.any() and _stays_lopsided(search, rows, lag, asymmetry))
+    lasting = np.array(
+        lopsided & (lopsided.any() and _stays_lopsided(search, rows, lag, asymmetry))
+    )
     for at in np.flatnonzero(long_tailed & ~lasting):
         lasting[at] = _stays_long(search, rows, lag, tail, seen[at])
     lone = heavy | (outlying & unsteady)
-    rules = [
+    rules: list[tuple[Any, str]] = [
         (lone, "one event"),
         (diagnostics.saddles(sample, points), "saddle"),
         (unsteady | (direction_p >= LEVEL), "noise"),

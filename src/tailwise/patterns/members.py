@@ -54,7 +54,7 @@ class Ensemble:
         """Stacked results as members by steps by `dim`."""
         import xarray as xr
 
-        axes = [(name, self.field[name].values) for name in (self.member_dim, self.sample_dim)]
+        axes = [(name, self.field.get_index(name)) for name in (self.member_dim, self.sample_dim)]
         return xr.DataArray(
             results.reshape(len(axes[0][1]), -1, len(labels)), [*axes, (dim, labels)]
         )
