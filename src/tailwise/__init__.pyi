@@ -28,5 +28,6 @@ from .patterns.mcf import MCF as MCF
 from .patterns.seasons import anomalies as anomalies
 from .report.detection import Detection as Detection
 from .tails.fit import fit_tail as fit_tail
+from .tails.many import fit_tails as fit_tails
 
 __version__: str

@@ -1,6 +1,10 @@
 """Extreme values: how far a series can go."""
 
 SAVED_CLASSES = {
-    "tails.fit": "Tail",
-    "tails.likelihood": "Estimate",
+    "tails.tail": "Tail",
+    "tails.many": "Tails",
+    "tails.model": "Model",
+    "tails.climate": "Climates",
+    "tails.likelihood": "Likelihood",
+    "io.migration.tails": "Estimate",  # found only in files of version 1
 }

@@ -1,0 +1,198 @@
+"""The generalised Pareto law, fitted to the peaks of one series over a threshold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tailwise.data.blocks import Array
+from tailwise.data.checks import check_choice, check_count
+from tailwise.expected.least_squares import RIDGE, robust_fit
+from tailwise.expected.terms import Axis, Term
+from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
+from tailwise.tails.climate import YEAR, Climates
+from tailwise.tails.likelihood import Likelihood, log_rate_at
+from tailwise.tails.maxima import LEAST_DISTINCT, LEAST_EVENTS
+from tailwise.tails.model import Model, gaussian_shape
+from tailwise.tails.record import Record
+from tailwise.tails.trend import TrendRule, other_covariates, trend_p
+from tailwise.tails.years import closed_seasons, concentration, is_closed, spans
+
+_MOST_EXCEEDING = 0.2  # of the values: beyond that share, they are no tail
+_YEARLY_CYCLE = Term("a yearly cycle", (Axis.cycle("time", 1.0, 12),))
+_THRESHOLD_ROUNDS = 2  # the first slope comes from a level threshold, and may be rough
+
+
+class Selection(NamedTuple):
+    """The peaks over a threshold that is `height` plus `slopes` times the covariates."""
+
+    rows: Array
+    height: float
+    slopes: pd.Series
+    rarity: float  # the share of values that pass the threshold, in the season of the peaks
+
+
+class TooFewEventsError(ValueError):
+    """There are not enough peaks to fit."""
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """One series, with what it takes to pick and fit its peaks."""
+
+    values: Array
+    labels: pd.Index
+    times: Array | None
+    years: Array | None
+    spans: Array  # the time that each row stands for; zero for a gap
+    covariates: pd.DataFrame
+    run: int
+    sign: int  # for messages, since `values` are negated for a lower tail
+
+    @classmethod
+    def of(cls, record: Record, values: Array, decluster: Any, sign: int) -> Peaks:
+        """Rows that are out of season are dropped, so that they are not taken for gaps."""
+        known, labels, covariates = ~np.isnan(values), record.table.index, other_covariates(record)
+        if (times := record.times) is None:
+            run = _run_length(values, None, decluster)
+            return cls(values, labels, None, None, known * 1.0, covariates, run, sign)
+        closed = closed_seasons(times[known])
+        kept = known | ~is_closed(times, closed)
+        values, times, years = values[kept], times[kept], record.years(known)[kept]
+        lengths, run = spans(times, closed) * known[kept], _run_length(values, times, decluster)
+        return cls(values, labels[kept], times, years, lengths, covariates[kept], run, sign)
+
+    def fit(self, threshold: float | None, rule: TrendRule) -> tuple[Selection, Model]:
+        """A threshold that is not given follows the location, so that all climates have events."""
+        covariates, p_value = self.covariates, np.array([np.nan])
+        selection = self._select(threshold, pd.Series(dtype=float))
+        model = self._fit(selection, covariates)
+        n_years = 0 if self.years is None else len(np.unique(self.years[~np.isnan(self.values)]))
+        if rule.can_test(np.array(n_years)):
+            with_year = covariates.assign(**{YEAR: self.years})
+            moving = self._fit(selection, with_year)
+            residuals = self._yearly_residuals(moving, selection, with_year)
+            p_value = trend_p(model, moving, residuals[:, None], float(np.mean(residuals**2)))
+            if p_value[0] < rule.limit:
+                model, covariates = moving, with_year
+        elif rule.is_forced:
+            raise TooFewEventsError(f"A trend cannot be fitted to {n_years} year(s). Leave it out.")
+        for _ in range(_THRESHOLD_ROUNDS if threshold is None and covariates.shape[1] else 0):
+            slopes = pd.Series(model.slopes[0], covariates.columns)
+            selection = self._select(None, slopes)
+            model = self._fit(selection, covariates)
+        return selection, replace(model, trend_p=p_value)
+
+    def _shift(self, slopes: pd.Series) -> Array:
+        given = self.covariates.assign(**{YEAR: self.years})[slopes.index]
+        return given.to_numpy(float) @ slopes.to_numpy()
+
+    def _select(self, height: float | None, slopes: pd.Series) -> Selection:
+        values = self.values - self._shift(slopes)
+        known = ~np.isnan(values)
+
+        def crowding(level: float) -> float:
+            return concentration(self.times, (values > level)[:, None], known[:, None])[0]
+
+        if height is None:
+            height = _choose_threshold(values, self.run, known.sum())
+            # Only the values of the extreme season compete, so they set the number of events.
+            if (factor := crowding(height)) > 1:
+                height = _choose_threshold(values, self.run, known.sum() / factor)
+        rows = cluster_peaks(values, height, self.run)
+        distinct = len(np.unique(self.values[rows]))
+        if len(rows) < LEAST_EVENTS or distinct < LEAST_DISTINCT:
+            beyond, move = ("above", "Lower") if self.sign > 0 else ("below", "Raise")
+            level = self.sign * (height + np.nanmean(self._shift(slopes)))
+            own = self.sign * self.values[known]
+            raise TooFewEventsError(
+                f"There are {len(rows)} events {beyond} {level:g}, with {distinct} distinct "
+                f"values, and a tail needs at least {LEAST_EVENTS} with {LEAST_DISTINCT} distinct "
+                f"values. The data runs from {own.min():g} to {own.max():g}. "
+                f"{move} the threshold, or use a longer record."
+            )
+        rarity = np.mean(values[known] > height) * crowding(height)
+        return Selection(rows, height, slopes, rarity)
+
+    def _fit(self, selection: Selection, covariates: pd.DataFrame) -> Model:
+        rows, known = selection.rows, ~np.isnan(self.values)
+        climates, given = Climates.of(covariates[known]), covariates.to_numpy(float)
+        slopes = selection.slopes.reindex(covariates.columns, fill_value=0).to_numpy()
+        excesses = self.values[rows] - given[rows] @ slopes - selection.height
+        # The threshold is watched for so long in each distinct climate.
+        watched = pd.Series(self.spans[known])
+        if climates.names:
+            watched = watched.groupby(list(given[known].T)).sum()
+            places, lengths = watched.index.to_frame().to_numpy(), watched.to_numpy()
+        else:
+            places, lengths = given[:1], np.array([watched.sum()])
+        unit, pace = excesses.mean(), len(rows) / lengths.sum()
+        likelihood = peak_likelihood(
+            excesses / unit, lengths * pace, climates.design(np.r_[given[rows], places])
+        )
+        baseline = np.r_[selection.height + climates.centres @ slopes, slopes * climates.spreads]
+        defaults = climates.centres.copy()
+        if YEAR in covariates:
+            defaults[-1] = given[known, -1].max()
+        gaussian = gaussian_shape(np.array(selection.rarity))
+        rest = (np.array([part]) for part in (baseline, unit, pace, defaults, gaussian, np.nan))
+        return Model("gpd", likelihood, climates, likelihood.maximum()[0], *rest)
+
+    def _yearly_residuals(
+        self, model: Model, selection: Selection, covariates: pd.DataFrame
+    ) -> Array:
+        """Each year's count of events against the model's, in Poisson standard deviations."""
+        known = self.spans > 0
+        design = model.climates.design(covariates.to_numpy(float)[known])
+        expected, counts = np.zeros((2, len(known)))
+        rates = model.pace * np.exp(log_rate_at(model.parameters, design, 0))
+        expected[known], counts[selection.rows] = self.spans[known] * rates, 1
+        yearly = pd.DataFrame({"counts": counts, "expected": expected}).groupby(self.years).sum()
+        counts, expected = yearly[yearly["expected"] > 0].to_numpy().T
+        # The floor keeps one event in a year that expects next to none from outweighing the rest.
+        return (counts - expected) / np.sqrt(np.maximum(expected, expected.mean() / 4))
+
+
+def peak_likelihood(excesses: Array, exposures: Array, design: Array) -> Likelihood:
+    """Of one series. `design` has a row for each excess, and then one for each exposure."""
+    values, weights = np.r_[excesses, 0 * exposures], np.r_[0 * excesses, exposures]
+    is_event = np.arange(len(values)) < len(excesses)
+    return Likelihood(values[None], is_event[None], weights[None], design)
+
+
+def _run_length(values: Array, times: Array | None, decluster: Any) -> int:
+    if not (isinstance(decluster, str) or decluster is True):
+        check_count("decluster", decluster or 0, 0)
+        return int(decluster or 0)
+    check_choice("decluster", decluster, ("auto", True))
+    known = ~np.isnan(values)
+    column = values[known, None] / (np.abs(values[known]).max() or 1)
+    column -= np.median(column)
+    if times is not None and np.ptp(times := times[known]) >= 2:
+        # A cycle or a trend would pass for dependence, and make one cluster of a whole summer.
+        line = (times - times.mean())[:, None] / np.ptp(times)
+        design = sparse.hstack([_YEARLY_CYCLE.design({"time": times}), line], "csr")
+        column -= design @ robust_fit(design, column, np.full(design.shape[1], RIDGE))[0]
+    # Longer runs merge separate events, whose peaks then look bounded.
+    return -(-decorrelation_lag(column) // 3)
+
+
+def _choose_threshold(values: Array, run: int, n_competing: float) -> float:
+    """Lower thresholds add bias and higher ones noise; about √n events balance the two."""
+    known = values[~np.isnan(values)]
+    wanted = 2 * np.sqrt(n_competing)
+    shares = np.geomspace(_MOST_EXCEEDING, min(wanted / len(known), _MOST_EXCEEDING), 25)
+    levels = np.quantile(known, 1 - shares)
+    # Rounded values stand for intervals, so the threshold goes halfway between two of them.
+    steps = np.unique(known[known >= np.quantile(known, 1 - _MOST_EXCEEDING, method="lower")])
+    places = np.minimum(np.searchsorted(steps, levels, "right"), len(steps) - 1)
+    levels = (steps[np.maximum(places - 1, 0)] + steps[places]) / 2
+
+    def n_clusters(level: float) -> int:
+        return np.count_nonzero(np.diff(np.flatnonzero(values > level), prepend=-run - 1) > run)
+
+    return float(next((level for level in levels if n_clusters(level) <= wanted), levels[-1]))
