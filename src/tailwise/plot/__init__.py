@@ -6,6 +6,17 @@ A Matplotlib figure may stand in for the axes. Only when given neither is pyplot
 from tailwise.plot.control import control_chart, segments
 from tailwise.plot.extremes import cloud, indices, path
 from tailwise.plot.panels import patterns
-from tailwise.plot.tails import return_levels
+from tailwise.plot.tails import level_map, quantiles, return_levels, threshold_stability
 
-__all__ = ["cloud", "control_chart", "indices", "path", "patterns", "return_levels", "segments"]
+__all__ = [
+    "cloud",
+    "control_chart",
+    "indices",
+    "level_map",
+    "path",
+    "patterns",
+    "quantiles",
+    "return_levels",
+    "segments",
+    "threshold_stability",
+]

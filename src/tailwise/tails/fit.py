@@ -46,12 +46,12 @@ def fit_tail(
         counts the values of the extreme season. That one moves with a trend and with covariates.
     decluster : "auto", int or False, default "auto"
         How many values in a row below the threshold end a cluster, of which only the peak counts.
-        "auto" takes a third of the lag at which correlations fade, once the yearly cycle is gone.
+        "auto" takes a third of the lag at which correlations fade, once cycles are removed.
     side : {"upper", "lower"}, default "upper"
         For "lower", read troughs for peaks and minima for maxima. `threshold` and the results keep
         the data's sign.
     trend : "auto" or bool, default "auto"
-        Whether the location is linear in the year. "auto" fits a trend whose p-value is below 0.01,
+        Whether the location is linear in the year. "auto" fits a trend whose p-value is below 0.025,
         given ten years or more and no `threshold`.
     covariates : frame, series, dict, array or list of str, optional
         What else the location is linear in, or the names of such columns of `series`. They are
@@ -73,15 +73,18 @@ def fit_tail(
     ('bounded', 10.0)
     """
     record = Record.read(series, covariates, year_start)
+    return fit_record(record, Plan.of(record, model, threshold, decluster, side, trend))
+
+
+def fit_record(record: Record, plan: Plan) -> Tail:
+    """`fit_tail`, for a record that has been read."""
     if (width := record.table.values.shape[1]) != 1:
         raise ValueError(
             f"A tail is fitted to one series, not {width}. Pick one, or use fit_tails."
         )
-    require_rows(len(record.table.index), LEAST_EVENTS, "fit_tail")
-    plan = Plan.of(record, model, threshold, decluster, side, trend)
     columns, bad = record.columns(slice(None))
     values, known = columns[:, 0], ~np.isnan(columns[:, 0])
-    require_rows(int(known.sum()), LEAST_EVENTS, "fit_tail")
+    require_rows(int(known.sum()), LEAST_EVENTS, "A tail")
     if plan.kind == "gev":
         maxima = Maxima.of(record, plan.sign * columns)
         events = pd.Series(plan.sign * maxima.values[:, 0], maxima.labels).dropna()
@@ -110,7 +113,7 @@ def fit_tail(
         duration=duration,
         period_unit="observations" if years is None else "years",
         _model=fitted,
-        side=side,
+        side=plan.side,
         set_aside=tuple(bad),
         years=None if years is None else (int(years.min()), int(years.max())),
         partial_years=tuple(partial),
@@ -124,7 +127,7 @@ class Plan:
     kind: str
     threshold: float | None  # of the upper tail of `sign` times the values
     decluster: Any
-    sign: int
+    side: str
     trend: TrendRule
 
     @classmethod
@@ -132,6 +135,7 @@ class Plan:
         cls, record: Record, model: str, threshold: Any, decluster: Any, side: str, trend: Any
     ) -> Plan:
         """From the arguments of `fit_tail`."""
+        require_rows(len(record.table.index), LEAST_EVENTS, "A tail")
         check_choice("model", model, ("auto", "gpd", "gev"))
         check_choice("side", side, SIGNS)
         if threshold is not None:
@@ -144,7 +148,12 @@ class Plan:
             untouched = threshold is None and decluster == "auto"
             model = "gev" if untouched and record.is_annual else "gpd"
         rule = TrendRule.of(trend, record, fixed_threshold=threshold is not None)
-        return cls(model, threshold, decluster, SIGNS[side], rule)
+        return cls(model, threshold, decluster, side, rule)
+
+    @property
+    def sign(self) -> int:
+        """The upper tail of the values times this is fitted."""
+        return SIGNS[self.side]
 
     def fit_peaks(self, record: Record, values: Array) -> tuple[Peaks, Selection, Model]:
         """Pick and fit the peaks of one of the record's series."""

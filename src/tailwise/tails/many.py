@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array
-from tailwise.data.checks import require_rows
 from tailwise.data.layout import Layout
 from tailwise.data.threads import thread_map
 from tailwise.stats.cleaning import BadCells
@@ -273,9 +272,12 @@ def fit_tails(
     {'hill': 10.0, 'coast': 20.0}
     """
     record = Record.read(data, covariates, year_start)
+    return fit_columns(record, Plan.of(record, model, threshold, decluster, side, trend))
+
+
+def fit_columns(record: Record, plan: Plan) -> Tails:
+    """`fit_tails`, for a record that has been read."""
     n_rows, n_series = record.table.values.shape
-    require_rows(n_rows, LEAST_EVENTS, "fit_tails")
-    plan = Plan.of(record, model, threshold, decluster, side, trend)
     batches, bad, width = list[Batch](), list[BadCells](), max(_CELLS_READ // n_rows, 1)
     for first in range(0, n_series, width):
         values, found = record.columns(slice(first, first + width))
@@ -287,7 +289,7 @@ def fit_tails(
     if not batches:
         raise ValueError("No series has enough events for a tail. Use a longer record.")
     unit = "observations" if record.times is None else "years"
-    return Tails(plan.kind, side, unit, tuple(bad), record.table.layout, batches)
+    return Tails(plan.kind, plan.side, unit, tuple(bad), record.table.layout, batches)
 
 
 def _fit_some(plan: Plan, record: Record, values: Array, columns: Array) -> list[Batch]:

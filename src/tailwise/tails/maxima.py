@@ -9,11 +9,11 @@ import pandas as pd
 
 from tailwise.data.blocks import Array
 from tailwise.tails.climate import YEAR, Climates
+from tailwise.tails.cycles import concentration, yearly_phases
 from tailwise.tails.likelihood import Likelihood, log_rate_at
 from tailwise.tails.model import Model, gaussian_shape
 from tailwise.tails.record import Record
 from tailwise.tails.trend import TrendRule, other_covariates, trend_p
-from tailwise.tails.years import concentration
 
 LEAST_EVENTS, LEAST_DISTINCT = 5, 3
 _LEAST_COVERAGE = 0.8  # of the usual year's values, for a year's maximum to count
@@ -51,7 +51,7 @@ class Maxima:
         # A partial year that holds the record has seen its extreme, and must not hide it.
         full |= maxima > np.where(full, maxima, -np.inf).max(axis=0)
         typical = highest.where(full).median().to_numpy()
-        rarity = concentration(record.times, values >= typical, known) / usual
+        rarity = concentration(yearly_phases(record.times), values >= typical, known) / usual
         means, partial = covariates.groupby(labels).mean(), ~full & ~np.isnan(maxima)
         return cls(
             np.where(full, maxima, np.nan), highest.index, True, means, rarity.clip(0, 0.5), partial

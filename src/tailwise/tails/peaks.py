@@ -7,23 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice, check_count
-from tailwise.expected.least_squares import RIDGE, robust_fit
-from tailwise.expected.terms import Axis, Term
 from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 from tailwise.tails.climate import YEAR, Climates
+from tailwise.tails.cycles import concentration, without_cycles
 from tailwise.tails.likelihood import Likelihood, log_rate_at
 from tailwise.tails.maxima import LEAST_DISTINCT, LEAST_EVENTS
 from tailwise.tails.model import Model, gaussian_shape
 from tailwise.tails.record import Record
 from tailwise.tails.trend import TrendRule, other_covariates, trend_p
-from tailwise.tails.years import closed_seasons, concentration, is_closed, spans
+from tailwise.tails.years import closed_seasons, is_closed, spans
 
 _MOST_EXCEEDING = 0.2  # of the values: beyond that share, they are no tail
-_YEARLY_CYCLE = Term("a yearly cycle", (Axis.cycle("time", 1.0, 12),))
 _THRESHOLD_ROUNDS = 2  # the first slope comes from a level threshold, and may be rough
 
 
@@ -31,6 +28,7 @@ class Selection(NamedTuple):
     """The peaks over a threshold that is `height` plus `slopes` times the covariates."""
 
     rows: Array
+    excesses: Array
     height: float
     slopes: pd.Series
     rarity: float  # the share of values that pass the threshold, in the season of the peaks
@@ -46,7 +44,7 @@ class Peaks:
 
     values: Array
     labels: pd.Index
-    times: Array | None
+    phases: list[Array]  # in each cycle
     years: Array | None
     spans: Array  # the time that each row stands for; zero for a gap
     covariates: pd.DataFrame
@@ -57,14 +55,16 @@ class Peaks:
     def of(cls, record: Record, values: Array, decluster: Any, sign: int) -> Peaks:
         """Rows that are out of season are dropped, so that they are not taken for gaps."""
         known, labels, covariates = ~np.isnan(values), record.table.index, other_covariates(record)
-        if (times := record.times) is None:
-            run = _run_length(values, None, decluster)
-            return cls(values, labels, None, None, known * 1.0, covariates, run, sign)
-        closed = closed_seasons(times[known])
-        kept = known | ~is_closed(times, closed)
-        values, times, years = values[kept], times[kept], record.years(known)[kept]
-        lengths, run = spans(times, closed) * known[kept], _run_length(values, times, decluster)
-        return cls(values, labels[kept], times, years, lengths, covariates[kept], run, sign)
+        times, years, lengths = record.times, None, known * 1.0
+        if times is not None:
+            closed = closed_seasons(times[known])
+            kept = known | ~is_closed(times, closed)
+            values, labels, covariates = values[kept], labels[kept], covariates[kept]
+            times, years = times[kept], record.years(known)[kept]
+            lengths = spans(times, closed) * known[kept]
+        residuals, phases = without_cycles(values, times)
+        run = _run_length(residuals[~np.isnan(values)], decluster)
+        return cls(values, labels, phases, years, lengths, covariates, run, sign)
 
     def fit(self, threshold: float | None, rule: TrendRule) -> tuple[Selection, Model]:
         """A threshold that is not given follows the location, so that all climates have events."""
@@ -96,9 +96,9 @@ class Peaks:
         known = ~np.isnan(values)
 
         def crowding(level: float) -> float:
-            return concentration(self.times, (values > level)[:, None], known[:, None])[0]
+            return concentration(self.phases, (values > level)[:, None], known[:, None])[0]
 
-        if height is None:
+        if automatic := height is None:
             height = _choose_threshold(values, self.run, known.sum())
             # Only the values of the extreme season compete, so they set the number of events.
             if (factor := crowding(height)) > 1:
@@ -116,13 +116,13 @@ class Peaks:
                 f"{move} the threshold, or use a longer record."
             )
         rarity = np.mean(values[known] > height) * crowding(height)
-        return Selection(rows, height, slopes, rarity)
+        excesses = _spread_ties(values[rows] - height) if automatic else values[rows] - height
+        return Selection(rows, excesses, height, slopes, rarity)
 
     def _fit(self, selection: Selection, covariates: pd.DataFrame) -> Model:
-        rows, known = selection.rows, ~np.isnan(self.values)
+        rows, excesses, known = selection.rows, selection.excesses, ~np.isnan(self.values)
         climates, given = Climates.of(covariates[known]), covariates.to_numpy(float)
         slopes = selection.slopes.reindex(covariates.columns, fill_value=0).to_numpy()
-        excesses = self.values[rows] - given[rows] @ slopes - selection.height
         # The threshold is watched for so long in each distinct climate.
         watched = pd.Series(self.spans[known])
         if climates.names:
@@ -164,21 +164,25 @@ def peak_likelihood(excesses: Array, exposures: Array, design: Array) -> Likelih
     return Likelihood(values[None], is_event[None], weights[None], design)
 
 
-def _run_length(values: Array, times: Array | None, decluster: Any) -> int:
+def _run_length(residuals: Array, decluster: Any) -> int:
     if not (isinstance(decluster, str) or decluster is True):
         check_count("decluster", decluster or 0, 0)
         return int(decluster or 0)
     check_choice("decluster", decluster, ("auto", True))
-    known = ~np.isnan(values)
-    column = values[known, None] / (np.abs(values[known]).max() or 1)
-    column -= np.median(column)
-    if times is not None and np.ptp(times := times[known]) >= 2:
-        # A cycle or a trend would pass for dependence, and make one cluster of a whole summer.
-        line = (times - times.mean())[:, None] / np.ptp(times)
-        design = sparse.hstack([_YEARLY_CYCLE.design({"time": times}), line], "csr")
-        column -= design @ robust_fit(design, column, np.full(design.shape[1], RIDGE))[0]
     # Longer runs merge separate events, whose peaks then look bounded.
-    return -(-decorrelation_lag(column) // 3)
+    return -(-decorrelation_lag(residuals[:, None]) // 3)
+
+
+def _spread_ties(excesses: Array) -> Array:
+    """Spread equal excesses evenly over the interval that was rounded to them.
+
+    Left as they are, ties at the top look like the end of the tail.
+    """
+    levels, level_of, counts = np.unique(excesses, return_inverse=True, return_counts=True)
+    step = np.diff(levels, prepend=-levels[0]).min()
+    order = pd.Series(np.random.default_rng(0).random(len(excesses)))  # so that none is a trend
+    ranks = order.groupby(level_of).rank().to_numpy()
+    return excesses + step * ((ranks - 0.5) / counts[level_of] - 0.5)
 
 
 def _choose_threshold(values: Array, run: int, n_competing: float) -> float:
@@ -189,7 +193,8 @@ def _choose_threshold(values: Array, run: int, n_competing: float) -> float:
     levels = np.quantile(known, 1 - shares)
     # Rounded values stand for intervals, so the threshold goes halfway between two of them.
     steps = np.unique(known[known >= np.quantile(known, 1 - _MOST_EXCEEDING, method="lower")])
-    places = np.minimum(np.searchsorted(steps, levels, "right"), len(steps) - 1)
+    places = np.searchsorted(steps, levels, "right")
+    places = places.clip(max=max(len(steps) - LEAST_DISTINCT, 1)).clip(max=len(steps) - 1)
     levels = (steps[np.maximum(places - 1, 0)] + steps[places]) / 2
 
     def n_clusters(level: float) -> int:

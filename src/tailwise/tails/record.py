@@ -14,6 +14,7 @@ from tailwise.data.calendar import decimal_years, is_dated, require_dates
 from tailwise.data.containers import is_field
 from tailwise.data.layout import Layout, Table, flatten
 from tailwise.data.limits import gather
+from tailwise.data.seasons import Season, in_season
 from tailwise.stats.cleaning import BadCells, set_aside
 from tailwise.stats.suspects import WILD_RATIO
 from tailwise.tails.climate import YEAR, is_year
@@ -29,7 +30,7 @@ class Record:
 
     table: Table
     times: Array | None  # decimal years
-    covariates: pd.DataFrame  # numbered as the rows are
+    covariates: pd.DataFrame  # a row for each row
     year_start: int | None
 
     @classmethod
@@ -56,6 +57,19 @@ class Record:
         if np.isinf(frame.to_numpy(float)).any():
             raise ValueError("A covariate holds an infinite value. Make it a gap, or mend it.")
         return replace(record, covariates=frame.reset_index(drop=True))
+
+    def only(self, name: Any) -> Record:
+        """The record of one column."""
+        names = self.table.layout.columns().tolist()
+        _require_columns([name], names)
+        values = self.table.values[:, [names.index(name)]]
+        return replace(self, table=replace(self.table, values=values, layout=Layout(1, [name])))
+
+    def in_season(self, season: Season) -> Record:
+        """The record of some months."""
+        rows = np.flatnonzero(in_season(self.table.index, season))
+        table = self.table.take(rows)
+        return Record(table, _times(table.index), self.covariates.iloc[rows], self.year_start)
 
     @property
     def is_annual(self) -> bool:
@@ -175,11 +189,15 @@ def _column_names(covariates: Any) -> list[str]:
     return list(dict.fromkeys(names)) if is_list else []
 
 
+def _require_columns(names: list[Any], columns: list[Any]) -> None:
+    if absent := [name for name in names if name not in columns]:
+        raise ValueError(f"There is no column {absent[0]!r}. Choose from {columns[:20]}.")
+
+
 def _split(table: Table, names: list[Any]) -> tuple[Table, pd.DataFrame]:
     """The table without these columns, and the columns."""
     columns = table.layout.names or []
-    if absent := [name for name in names if name not in columns]:
-        raise ValueError(f"There is no column {absent[0]!r}. Choose from {columns[:20]}.")
+    _require_columns(names, columns)
     taken = np.asarray(table.values[:, [columns.index(name) for name in names]], float)
     if names:
         rest = [name for name in columns if name not in names]

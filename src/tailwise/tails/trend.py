@@ -14,7 +14,7 @@ from tailwise.tails.climate import YEAR
 from tailwise.tails.model import Model
 from tailwise.tails.record import Record
 
-CLEAR_TREND = 0.01  # the p-value below which a trend is fitted unasked
+CLEAR_TREND = 0.025  # a trend below this p-value is fitted unasked: half of 5%, for a margin
 _LEAST_YEARS = 10  # in fewer, a trend cannot be told from a few warm years
 _LEAST_YEARS_IF_ASKED = 3
 

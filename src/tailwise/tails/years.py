@@ -48,13 +48,3 @@ def spans(times: Array, closed: Array) -> Array:
     clock = (times - stopped) / (1 - closed[:, 1].sum())
     steps, usual = np.diff(clock), usual_step(clock)
     return np.append(np.where(steps > max(1, 1.5 * usual), usual, steps), usual)
-
-
-def concentration(times: Array | None, extreme: Array, known: Array) -> Array:
-    """How many times likelier an extreme is in its own month than at large, for each column."""
-    if times is None or np.ptp(times) < 2:
-        return np.ones(extreme.shape[1])
-    months = ((times + _DAY / 2) % 1 * 12).astype(int) == np.arange(12)[:, None]
-    counts, sizes = months @ extreme.astype(float), months @ known.astype(float)
-    pairs, total = counts * (counts - 1) / np.maximum(sizes, 1), counts.sum(axis=0)
-    return np.maximum(pairs.sum(axis=0) * sizes.sum(axis=0) / np.maximum(total * (total - 1), 1), 1)
