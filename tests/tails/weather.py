@@ -24,10 +24,13 @@ class Weather(NamedTuple):
     season: float = 3.0  # the amplitude of the yearly cycle
     phi: float = 0.7
     warming: float = 0.0  # from the first year to the last
+    share: float = 1.0  # of the variance that is AR(1); the rest is white
 
     def _days(self, rng, phases):
-        noise = TAILS[self.tail](ar1(rng, len(phases), self.phi))
-        return noise - self.season * np.cos(2 * np.pi * phases)
+        noise = np.sqrt(self.share) * ar1(rng, len(phases), self.phi)
+        if self.share < 1:
+            noise += np.sqrt(1 - self.share) * rng.standard_normal(len(phases))
+        return TAILS[self.tail](noise) - self.season * np.cos(2 * np.pi * phases)
 
     def record(self, rng, years=60):
         dates = pd.date_range(str(FIRST_YEAR), f"{FIRST_YEAR + years - 1}-12-31", name="date")

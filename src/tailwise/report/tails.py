@@ -26,7 +26,7 @@ def describe_tail(
     tail: Tail, name: str, periods: Sequence[float] | None, value: float | None = None
 ) -> Findings:
     """Of a fitted tail, with its return levels at `periods` and the return period of `value`."""
-    facts = tail_facts(tail) | {"fit_p": tail.test_fit()}
+    facts: dict[str, Any] = tail_facts(tail) | {"fit_p": tail.test_fit()}
     levels = tail.summary(None if periods is None else np.array(periods))
     first = {YEAR: tail.years[0]} if tail.years and YEAR in tail.slopes else None
     if first:

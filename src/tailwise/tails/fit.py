@@ -51,8 +51,8 @@ def fit_tail(
         For "lower", read troughs for peaks and minima for maxima. `threshold` and the results keep
         the data's sign.
     trend : "auto" or bool, default "auto"
-        Whether the location is linear in the year. "auto" fits a trend whose p-value is below 0.025,
-        given ten years or more and no `threshold`.
+        Whether the location is linear in the year. "auto" fits a trend whose p-value is below
+        0.025, given ten years or more and no `threshold`.
     covariates : frame, series, dict, array or list of str, optional
         What else the location is linear in, or the names of such columns of `series`. They are
         matched to the values by year, month or label, and without labels by position.

@@ -37,7 +37,7 @@ class Maxima:
         if record.times is None:
             labels, dated = record.table.index, False
         else:
-            labels = pd.Index(record.years(known.any(axis=1)), name=YEAR)
+            labels = pd.Index(record.years(known.max(axis=1)), name=YEAR)
         if not dated or record.is_annual:
             # An annual value may be no maximum at all, and must not pass for bounded if Gaussian.
             rarity = np.full(values.shape[1], 0.5 if dated else 1)

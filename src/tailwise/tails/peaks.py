@@ -198,6 +198,6 @@ def _choose_threshold(values: Array, run: int, n_competing: float) -> float:
     levels = (steps[np.maximum(places - 1, 0)] + steps[places]) / 2
 
     def n_clusters(level: float) -> int:
-        return np.count_nonzero(np.diff(np.flatnonzero(values > level), prepend=-run - 1) > run)
+        return int(np.sum(np.diff(np.flatnonzero(values > level), prepend=-run - 1) > run))
 
     return float(next((level for level in levels if n_clusters(level) <= wanted), levels[-1]))

@@ -41,7 +41,8 @@ class Record:
             frame = pd.DataFrame(index=range(len(table.index)))
         elif names := _column_names(covariates):
             table, frame = _split(table, [name for name in names if not is_year(name)])
-            frame = frame.assign(**{YEAR: 0.0 for name in names if is_year(name)})
+            if any(map(is_year, names)):
+                frame[YEAR] = 0.0  # only the name counts: the years are the record's own
         else:
             frame = None
         if year_start is not None and not is_dated(table.labels):
@@ -143,7 +144,8 @@ class Record:
         if step > _ANNUAL_STEPS[0] or not (is_dated(index) and is_dated(labels)):
             return self.years(np.ones(len(index), bool)), np.floor(times).astype(int)
         if step > 27 / 366:
-            return tuple(np.asarray(12 * dates.year + dates.month) for dates in (index, labels))
+            ours, theirs = (np.asarray(12 * dates.year + dates.month) for dates in (index, labels))
+            return ours, theirs
         return self.times, times
 
 
