@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from tailwise.data.axes import find_coordinate
+from tailwise.data.axes import find_coordinate, in_degrees
 from tailwise.data.blocks import Array
 
 _SLACK = 1e-4  # degrees; single-precision coordinates miss their round values by less
@@ -29,7 +29,8 @@ def cut_box(
             raise ValueError(f"It has no {kind} coordinate, so {option} does not apply.")
         if len(ends) != 2:
             raise ValueError(f"{option} takes two numbers, not {list(ends)}.")
-        degrees = field[name].variable.astype(float).compute()
+        degrees = field[name].variable
+        degrees = xr.Variable(degrees.dims, in_degrees(degrees.values, degrees.attrs.get("units")))
         offsets, span = _offsets(degrees.values, kind, *ends)
         inside = (offsets >= 0) & (offsets <= span + 2 * _SLACK)
         if not inside.any():

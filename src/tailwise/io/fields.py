@@ -3,6 +3,7 @@
 import glob
 import importlib.util
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,17 +17,21 @@ from tailwise.data.calendar import format_times
 from tailwise.data.grid import Grid
 from tailwise.data.limits import require_memory
 from tailwise.data.order import time_order
+from tailwise.data.units import same_units
 from tailwise.io.box import cut_box, join_strips
 from tailwise.io.formats import NETCDF
 from tailwise.io.levels import Level, describe_levels, select_level
 from tailwise.io.netcdf import open_areas, open_variable
 from tailwise.io.options import TableOptions, is_fill
+from tailwise.io.stores import float_type, is_zarr
 from tailwise.io.tables import naming_faults, open_table
 
 PathLike = str | os.PathLike[str]
 
 _LAZY_BYTES = 2**30
 _CHUNK_BYTES = 2**26
+_GRIB = re.compile(rb"\A(?!CDF|\x89HDF).*GRIB...[\x01\x02]", re.S)  # the last byte is the edition
+_GRIB_HEADING = 128  # bytes; a bulletin's heading may come first
 
 
 def read_field(
@@ -47,13 +52,13 @@ def read_field(
         NetCDF files or Zarr stores, which are joined along time, or a table with a column for
         each station.
     variable : str, optional
-        Needed only where there are several fields.
+        Needed only where there are several fields. One in a group is ``"group/name"``.
     lat, lon : pair of float, optional
         The box to keep: south and north, and west and east in either convention.
     level : number, text or list of them, optional
         The level to keep, by its label: ``500``, or ``"plev=50000"`` to name the dimension.
     fill_values : list of float, optional
-        Numbers that stand for no value, besides those that the file declares.
+        Numbers that stand for no value, packed or not, besides those that the file declares.
     table : TableOptions, optional
         How to read a station table.
 
@@ -76,14 +81,15 @@ def read_field(
     for each in paths:
         part = None if _is_gridded(each) else _stations(each, variable, table, notes)
         with naming_faults(each):
-            part = open_variable(Path(each), variable) if part is None else part
+            part = open_variable(Path(each), variable, fill_values, notes) if part is None else part
             boxes.append(cut_box(select_level(part, level), lat, lon))
     with naming_faults(paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"):
         steps = _steps_per_chunk(boxes)
         parts = [
             join_strips([_loaded(strip, fill_values, steps) for strip in box]) for box in boxes
         ]
-        field = _in_time_order(_without_single_levels(_join(parts), notes), notes)
+        field = _join([_merged_versions(part, notes) for part in parts])
+        field = _in_time_order(_without_single_levels(field, notes), notes)
     if field.name is not None and variable is None:
         notes.insert(0, f"Read the variable {field.name!r}.")
     if levels := describe_levels(field):
@@ -122,9 +128,14 @@ def _expand(path: PathLike | Sequence[PathLike]) -> list[str]:
 
 def _is_gridded(path: str) -> bool:
     if not Path(path).is_file():
-        return Path(path).is_dir()
+        return is_zarr(Path(path))
     with naming_faults(path), Path(path).open("rb") as file:
-        return file.read(4) in NETCDF
+        start = file.read(_GRIB_HEADING)
+        if _GRIB.search(start):
+            raise ValueError(
+                "It is a GRIB file. Convert it to NetCDF first, as with cdo -f nc copy IN OUT.nc."
+            )
+        return start.startswith(NETCDF)
 
 
 def _stations(
@@ -137,6 +148,18 @@ def _stations(
     return xr.DataArray(frame.to_numpy(copy=True), coords, ("time", "station"))
 
 
+def _merged_versions(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
+    """ERA5 keeps its final and its preliminary values apart, each with gaps for the other."""
+    if "expver" not in field.dims:
+        return field
+    ordered = field.sortby("expver").transpose("expver", ...)
+    merged, *later = ordered.drop_vars("expver", errors="ignore")
+    for version in later:
+        merged = merged.fillna(version)
+    notes.append("Merged the versions along 'expver', taking the lowest that has a value.")
+    return merged
+
+
 def _without_single_levels(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
     single = [
         dim for dim, size in field.sizes.items() if size == 1 and dim not in ("time", "station")
@@ -147,7 +170,7 @@ def _without_single_levels(field: xr.DataArray, notes: list[str]) -> xr.DataArra
 
 def _steps_per_chunk(boxes: list[list[xr.DataArray]]) -> int | None:
     """How many time steps go in a chunk, or None if the field is to be held in memory."""
-    n_bytes = sum(strip.size * _float_type(strip.dtype).itemsize for box in boxes for strip in box)
+    n_bytes = sum(strip.size * float_type(strip.dtype).itemsize for box in boxes for strip in box)
     if n_bytes > _LAZY_BYTES and importlib.util.find_spec("dask"):
         return max(1, _CHUNK_BYTES * sum(box[0].sizes["time"] for box in boxes) // n_bytes)
     remedy = "Choose a box with --lat and --lon, or pip install 'tailwise[dask]'."
@@ -159,7 +182,7 @@ def _loaded(part: xr.DataArray, fill_values: list[float], steps: int | None) -> 
     """The part as floats with time first, in memory or in chunks."""
     if steps:
         part = part.chunk(dict.fromkeys(part.dims, -1) | {"time": steps})
-        data = part.data.map_blocks(_cleaned, fill_values, dtype=_float_type(part.dtype))
+        data = part.data.map_blocks(_cleaned, fill_values, dtype=float_type(part.dtype))
     else:
         with np.errstate(invalid="ignore"):  # signalling NaNs
             data = _cleaned(part.values, fill_values)
@@ -167,14 +190,10 @@ def _loaded(part: xr.DataArray, fill_values: list[float], steps: int | None) -> 
     return part.copy(deep=False, data=data).assign_coords(coords).transpose("time", ...)
 
 
-def _float_type(dtype: np.dtype) -> np.dtype:
-    return np.result_type(dtype, np.float32).newbyteorder("=")
-
-
 def _cleaned(values: Array, fill_values: list[float]) -> Array:
     """Floats in which fill values and signalling NaNs are plain NaNs."""
     with np.errstate(invalid="ignore", over="ignore"):
-        values = np.require(values, _float_type(values.dtype), "W")
+        values = np.require(values, float_type(values.dtype), "W")
         gaps = np.isnan(values)
         if fill_values:
             gaps |= is_fill(values, fill_values)
@@ -183,13 +202,12 @@ def _cleaned(values: Array, fill_values: list[float]) -> Array:
 
 
 def _join(parts: list[xr.DataArray]) -> xr.DataArray:
+    parts = [part for part in parts if part.sizes["time"]] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    kinds = {
-        (part.name, part.dims, str(part.attrs.get("units")), type(part["time"].values[0]))
-        for part in parts
-    }
-    if len(kinds) > 1:
+    kinds = {(part.name, part.dims, type(part["time"].values[0])) for part in parts}
+    units = [str(part.attrs.get("units")) for part in parts]
+    if len(kinds) > 1 or not all(same_units(units[0], each) for each in units):
         raise ValueError("The files differ in variable, dimensions, units or calendar.")
     times = [part.indexes["time"].unique() for part in parts if "time" in part.indexes]
     if times and (joined := times[0].append(times[1:])).has_duplicates:
@@ -197,10 +215,15 @@ def _join(parts: list[xr.DataArray]) -> xr.DataArray:
         raise ValueError(
             f"The time {repeated} appears more than once. Give files that do not overlap."
         )
+    grid = Grid.of(parts[0])
+    different = "The files are on different grids, or hold different stations. Put them on one."
+    if any(part.shape[1:] != parts[0].shape[1:] for part in parts):
+        raise ValueError(different)
     try:
-        return xr.concat(parts, "time", coords="minimal", compat="override", join="exact")
+        parts = [grid.aligned(part) for part in parts]
     except ValueError:
-        raise ValueError("The files are on different grids. Put them on one.") from None
+        raise ValueError(different) from None
+    return xr.concat(parts, "time", coords="minimal", compat="override", join="override")
 
 
 def _in_time_order(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
