@@ -1,6 +1,8 @@
 """Fits on a Dask cluster of two worker processes, on this machine."""
 
 import os
+import threading
+import time
 from pathlib import Path
 
 import dask.array as da
@@ -11,6 +13,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import tailwise as tw
+from tailwise.analysis import cluster
 from tailwise.cli import main
 from tests import simulate
 
@@ -64,3 +67,21 @@ def test_a_fit_survives_the_loss_of_a_worker(client, rng, tmp_path):
         fitted = tw.Hotelling().fit(da.from_array(rows, CHUNKS).map_blocks(die_once, dtype=float))
     assert Path(marker).exists()
     np.testing.assert_allclose(fitted.covariance_, np.cov(rows.T))
+
+
+def test_a_lost_scheduler_is_a_message(rng, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(cluster, "_TIMEOUT", 2)
+    np.savetxt(tmp_path / "rows.txt", simulate.gaussian(rng, 300))
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as idle:
+
+        def stop_once_it_has_work():
+            while not idle.scheduler.tasks and idle.status.name == "running":
+                time.sleep(0.05)
+            idle.close()
+
+        (stopper := threading.Thread(target=stop_once_it_has_work, daemon=True)).start()
+        assert (
+            main(["detect", str(tmp_path / "rows.txt"), "--scheduler", idle.scheduler_address]) == 2
+        )
+        stopper.join()
+    assert "Lost the scheduler" in capsys.readouterr().err

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
 import tailwise as tw
 from benchmarks.harness import Race, case, real_data
@@ -54,21 +55,24 @@ def threaded():
     return race(
         path,
         polars=lambda: pl.read_csv(path).to_numpy(),
-        pyarrow=lambda: pd.read_csv(path, engine="pyarrow").to_numpy(),
+        pyarrow=lambda: pa.csv.read_csv(path).to_pandas(),
     )
 
 
-@case("read_table, 200,000 × 20 parted by spaces")
-def spaces():
-    path = as_csv(table(200_000))
-    path.write_text(path.read_text().replace(",", "   "))
+def spaces_race(gap):
+    path = as_csv(table(1_000_000))
+    path.write_bytes(path.read_bytes().replace(b",", b" " * gap))
     return race(path, pandas=lambda: pd.read_csv(path, sep=r"\s+"))
+
+
+case("read_table, 1,000,000 × 20 parted by one space")(lambda: spaces_race(1))
+case("read_table, 1,000,000 × 20 parted by runs of spaces")(lambda: spaces_race(3))
 
 
 @case("read_table, Parquet 1,000,000 × 20")
 def parquet():
     table(1_000_000).to_parquet(path := Path(FOLDER.name, "table.parquet"))
-    return race(path, pandas=lambda: pd.read_parquet(path))
+    return race(path, pyarrow=lambda: pa.parquet.read_table(path).to_pandas())
 
 
 @case("read_table, workbook 5,000 × 20")

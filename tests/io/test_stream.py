@@ -54,7 +54,7 @@ def test_missing_words_and_fill_values():
     np.testing.assert_array_equal([row.values for row in rows], [[np.nan, n] for n in range(1, 5)])
 
 
-@pytest.mark.parametrize("line", [b"1", b"1;2;3", b"1;oops", b"inf;2", b"\x81\xff;\x00", b"1,5;2"])
+@pytest.mark.parametrize("line", [b"1", b"1;2;3", b"bar;psi", b"inf;2", b"\x81\xff;\x00", b"1,5;2"])
 def test_the_stream_goes_on_after_a_malformed_line(line):
     first, bad, last = read(b"a;b\n1.25;2\n" + line + b"\n3.125;4\n")
     assert isinstance(bad, Malformed) and bad.line_number == 3
@@ -81,3 +81,20 @@ def test_a_row_comes_as_soon_as_its_line_does():
         for n in range(3):
             writer.write(f"{n},5\n".encode())
             assert next(rows).values.tolist() == [n, 5]
+
+
+@pytest.mark.parametrize("header", ["", "time,a,b\n"])
+def test_a_historians_word_is_a_gap_in_its_cell_alone(header):
+    rows = read(header + "2024-01-01,I/O Timeout,2\n2024-01-02,1,3\n2024-01-03,Bad,Shutdown\n")
+    np.testing.assert_array_equal([row.values for row in rows], [[np.nan, 2], [1, 3], [np.nan] * 2])
+    assert [row.words for row in rows] == [("I/O Timeout",), (), ("Bad", "Shutdown")]
+
+
+@pytest.mark.parametrize("header", ["", "time,tag,value\n"])
+def test_long_rows_are_refused_with_the_reason(header):
+    rows = read(header + "2024-01-01,TI1,2\n2024-01-01,PI2,3\n", ["TI1", "PI2"])
+    assert all("long format" in row.reason for row in rows)
+
+
+def test_a_named_encoding():
+    assert read("温度,b\n1,2\n".encode("gbk"), ["温度"], encoding="gbk")[0].values == [1]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tailwise import read_table
 from tailwise.data import limits
-from tailwise.io import delimited, formats, grid
+from tailwise.io import delimited, grid, parquet
 from tailwise.io.tables import TableOptions, open_table
 
 nan = np.nan
@@ -50,7 +50,7 @@ def small_blocks(monkeypatch):
     """Makes a few hundred rows behave as a file far larger than the sample and one block."""
     monkeypatch.setattr(delimited, "_BLOCK", 700)
     monkeypatch.setattr(grid, "_SAMPLE_CELLS", 0)
-    monkeypatch.setattr(formats, "_BATCH_CELLS", 0)
+    monkeypatch.setattr(parquet, "_BATCH_CELLS", 0)
 
 
 def assert_same(frame, expected=CLEAN):
@@ -426,3 +426,53 @@ def test_plant_records_agree_with_other_readers(data_dir):
     for path in (data_dir / "tep").glob("d0[01]*.dat"):
         np.testing.assert_array_equal(read_table(path), np.loadtxt(path))
     assert read_table(data_dir / "tep/d00.dat", transpose=True).shape == (500, 52)
+
+
+@pytest.mark.parametrize("spelling", ["{} bar", "{}%", "${}", "{} °C", "{}kg", "{} m3/h"])
+def test_numbers_with_one_unit_are_read(read, spelling):
+    assert_same(read(CLEAN.assign(drift=CLEAN.drift.map(spelling.format)).to_csv()))
+
+
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [
+        (["Bad"] * 30 + [1.5, 2.5], "'Bad'"),
+        (["I/O Timeout"] * 900 + list(np.arange(100) / 8), "'I/O Timeout'"),
+        (["<0.5"] * 30 + [0.7, 0.9], "'<0.5'"),
+        (["1.5 kg", "2.5 kg", "900 g"] * 9, "'900 g'"),
+    ],
+)
+@pytest.mark.parametrize("categories", [False, True])
+def test_measurements_are_never_dropped_as_text(read, small_blocks, cells, named, categories):
+    text = pd.DataFrame({"x": 0.5, "y": cells}).to_csv(index=False)
+    with pytest.raises(ValueError, match=f"Line .*{named}.*--missing"):
+        read(text, categories=categories)
+    assert list(read(text, ignore="y")) == ["x"]
+
+
+@pytest.mark.parametrize("spelling", ["P{}", "{}th", "{}A", "{} Main Street", "{} May", "v1.{}"])
+def test_codes_with_digits_stay_text(read, spelling):
+    text = pd.DataFrame({"x": 0.5, "y": map(spelling.format, range(4, 30))}).to_csv(index=False)
+    assert list(read(text)) == ["x"]
+
+
+def test_other_encodings_are_named(read):
+    assert list(read("a,b (°)\n1,2\n".encode("gbk"), encoding="gbk")) == ["a", "b (°)"]
+    assert "--encoding" in read("a,b (°)\n1,2\n".encode("gbk")).attrs["notes"][-1]
+    assert_same(read(TEXT.encode("utf-16-le"), encoding="utf-16-le"))
+    with pytest.raises(ValueError, match="--encoding"):
+        read(TEXT.encode("utf-16-le"))
+
+
+@pytest.mark.parametrize("index", [np.arange(40) / 10, pd.to_timedelta(np.arange(40) * 100, "ms")])
+@pytest.mark.parametrize("name", ["seconds", None])
+def test_parquet_is_read_by_its_own_index(read, index, name):
+    frame = read(CLEAN.set_axis(pd.Index(index, name=name)).to_parquet())
+    assert list(frame) == list(CLEAN)
+    np.testing.assert_allclose(frame.index, np.arange(40) / 10)
+    assert read(CLEAN.set_axis(CLEAN.flow.to_numpy()).to_parquet()).index.name == "row"
+
+
+def test_a_partitioned_folder_is_one_table(tmp_path):
+    CLEAN.assign(day=CLEAN.index.day).to_parquet(tmp_path / "parts", partition_cols=["day"])
+    assert_same(read_table(tmp_path / "parts"))

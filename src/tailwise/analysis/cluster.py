@@ -2,10 +2,14 @@
 
 import contextlib
 import itertools
+import logging
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
 from tailwise.data.threads import results_in_order
+
+_TIMEOUT = 10  # seconds to reach a scheduler, at first and after losing it
 
 
 @contextlib.contextmanager
@@ -18,8 +22,21 @@ def connect(address: str | None) -> Iterator[Any]:
         from dask.distributed import Client
     except ImportError:
         raise ValueError("A scheduler needs Dask: install tailwise with its dask extra.") from None
-    with Client(address, timeout=10) as client:
-        yield client
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)  # Dask logs tracebacks for the failures that it also raises
+    try:
+        with Client(address, timeout=_TIMEOUT) as client:
+            try:
+                yield client
+            except Exception as error:
+                if client.status == "running" and not isinstance(error, CancelledError):
+                    raise
+                raise ConnectionError(
+                    f"Lost the scheduler at {address}. Restart it, or leave --scheduler out."
+                ) from error
+    finally:
+        log.setLevel(level)
 
 
 def ordered_map(function: Callable[..., Any], tasks: Iterable[Any], client: Any) -> Iterator[Any]:

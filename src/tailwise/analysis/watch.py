@@ -2,28 +2,29 @@
 
 import copy
 import os
-import time
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from tailwise.analysis import learning
 from tailwise.analysis.scoring import judge_rows, judged_columns
 from tailwise.data.blocks import Array
 from tailwise.io.cells import to_number
-from tailwise.io.clock import Clock
 from tailwise.io.models import save
 from tailwise.io.options import TableOptions
+from tailwise.io.roles import listed
 from tailwise.io.state import encode
 from tailwise.io.stream import Malformed, Row, read_rows
 from tailwise.report.detection import event_keys
 
 Message = dict[str, Any]
 COMPLAINTS = ("malformed", "missing", "unjudged", "undated")  # of the input, not of the plant
-_SECONDS_BETWEEN_SAVES = 10
+_SECONDS_BETWEEN_SAVES = 5  # so that, with the save itself, a kill loses less than ten
 
 
 class Watcher:
@@ -34,7 +35,8 @@ class Watcher:
     model : detector, chart or path
         A fitted model, which is left as it is.
     state : path, optional
-        A file that keeps a chart's place across restarts.
+        A file that keeps a chart's place across restarts. It is locked, and written every few
+        seconds, until `finish` is called.
     alpha : float, optional
         The chance that a normal row raises an alarm. By default the model's.
     reading : TableOptions, optional
@@ -59,28 +61,45 @@ class Watcher:
     ) -> None:
         self._model, self._state = learning.own_model(model, alpha), state
         self._is_chart, self._reading = learning.is_chart(self._model), reading or TableOptions()
-        if state and Path(state).exists():
-            self._resume(learning.own_model(state, None))
+        self._lock = _locked(state) if state else None
+        try:
+            if state and Path(state).exists():
+                self._resume(learning.own_model(state, None))
+        except BaseException:
+            self._unlock()
+            raise
         self._layout = layout = self._model._layout
         self._inputs = list(layout.inputs or layout.names or range(1, layout.n_columns + 1))
         self._text = [name for name in self._inputs if name in (*layout.given_text, layout.by)]
         self._numeric = [name for name in self._inputs if name not in self._text]
         self._columns = judged_columns(self._model)
-        is_dated = self._is_chart and self._model.false_alarms_per_day_ > 0
-        self._clock = Clock(self._reading.dayfirst) if is_dated else None
+        self._is_dated = self._is_chart and self._model.false_alarms_per_day_ > 0
         self._is_undated = False
         self._missing: dict[Any, set[str]] = {}
         self._open = set(event_keys(self._model.open_events_)) if self._is_chart else set()
+        self._busy = threading.RLock()  # the timer must not save half of a row's work
+        self._timer: threading.Timer | None = None
+        self._has_failed = False
         self.save()
 
     def read(self, stream: Any) -> Iterator[Row | Malformed]:
         """The rows of a binary stream, each as soon as its line has arrived."""
-        return read_rows(stream, self._inputs, self._reading, self._text)
+        return read_rows(stream, self._inputs, self._reading, self._text, self._is_dated)
 
     def take(self, row: Row | Malformed) -> list[Message]:
         """Judge one row. Each message has a `type`, and the fields that ``watch`` prints."""
         if isinstance(row, Malformed):
             return [_complaint("malformed", row, row.reason)]
+        with self._busy:
+            if self._has_failed:
+                self.save()  # here its error reaches the caller
+            if self._state and self._timer is None:
+                self._timer = threading.Timer(_SECONDS_BETWEEN_SAVES, self._save_on_time)
+                self._timer.daemon = True
+                self._timer.start()
+            return self._judge(row)
+
+    def _judge(self, row: Row) -> list[Message]:
         texts = dict(zip(self._text, row.texts, strict=True))
         by, group = self._layout.by, {}
         if by is not None:
@@ -106,36 +125,48 @@ class Watcher:
 
     def save(self) -> None:
         """Write the state, if there is a file for it."""
-        if self._state:
-            save(self._model, self._state)
-        self._due = time.monotonic() + _SECONDS_BETWEEN_SAVES
-
-    def save_if_due(self) -> None:
-        """Write the state, unless that was done in the last ten seconds."""
-        if time.monotonic() > self._due:
-            self.save()
+        with self._busy:
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self._has_failed = None, False
+            if self._state:
+                save(self._model, self._state)
 
     def finish(self) -> list[Message]:
-        """Save, and tell of the events that have not ended."""
-        self.save()
+        """Save, unlock the state, and tell of the events that have not ended."""
+        try:
+            self.save()
+        finally:
+            self._unlock()
         events = self._model.open_events_.to_dict("records") if self._is_chart else []
         return [{"type": "event", **event} for event in events]
+
+    def _save_on_time(self) -> None:
+        with self._busy:
+            try:
+                if self._timer is threading.current_thread():  # no save has overtaken this one
+                    self.save()
+            except ValueError:
+                self._has_failed = True
+
+    def _unlock(self) -> None:
+        if self._lock:
+            self._lock.release()
 
     def _gaps_begun(self, row: Row, group: Any) -> list[Message]:
         missing = {str(self._numeric[place]) for place in np.flatnonzero(np.isnan(row.values))}
         fresh, self._missing[group] = missing - self._missing.get(group, set()), missing
-        return [_complaint("missing", row, f"No value for {sorted(fresh)}.")] if fresh else []
+        words = f" It has {listed(row.words)}." if row.words else ""
+        return (
+            [_complaint("missing", row, f"No value for {sorted(fresh)}.{words}")] if fresh else []
+        )
 
     def _labels(self, row: Row, messages: list[Message]) -> list[Any] | None:
         """The row's date, or failing that its time as written, with one complaint."""
-        if row.time is None or self._clock is None:
-            return None if row.time is None else [row.time]
-        date = self._clock.read(row.time)
-        if date is None and not self._is_undated:
-            reason = f"Cannot read {row.time!r} as a date. Say if the day comes first."
-            messages.append(_complaint("undated", row, reason))
-        self._is_undated = date is None
-        return [row.time if date is None else date]
+        if row.undated and not self._is_undated:
+            messages.append(_complaint("undated", row, row.undated))
+        self._is_undated = row.undated is not None
+        return None if row.time is None else [row.time if row.date is None else row.date]
 
     def _changes(self, events: pd.DataFrame, row: Row) -> tuple[list[Message], list[Message]]:
         """The events that this row opened, and those that it ended."""
@@ -161,6 +192,19 @@ class Watcher:
         if hasattr(saved, "alpha"):
             saved.alpha = self._model.alpha
         self._model = saved
+
+
+def _locked(state: str | os.PathLike[str]) -> FileLock:
+    """The lock is a file of its own, since each save replaces the state's."""
+    path = Path(state).resolve()
+    lock = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(
+            f"{state} is in use by another watcher. Stop that one, or name another file."
+        ) from None
+    return lock
 
 
 def _learned(model: Any) -> set[bytes]:

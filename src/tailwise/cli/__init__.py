@@ -4,14 +4,14 @@ Commands import the numeric stack only when they run, so that help comes at once
 """
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, Parameter
 
 import tailwise
 from tailwise.cli import changes, compare, demo, detect, fit, output, patterns, tail, watch
+from tailwise.cli.process import exit_status
 
 app = App(
     name="tailwise",
@@ -34,18 +34,7 @@ def script() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 when done, 1 for --fail-on-alarm, and 2 for bad input."""
+    """Run a command. The status is 0 when done, 1 for --fail-on-alarm, and 2 for any failure."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     output.invocation.set(arguments)
-    try:
-        status = app(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-        return status or 0
-    except BrokenPipeError:  # the reader has seen enough; Python must not try to flush again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return 130
-    except (CycloptsError, ValueError, OSError, MemoryError) as error:
-        print("tailwise:", *str(error).split() or ["Out of memory."], file=sys.stderr)
-        return 2
+    return exit_status(lambda: app(arguments, exit_on_error=False, print_error=False))

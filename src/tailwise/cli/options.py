@@ -27,7 +27,13 @@ class Reading:
     ignore
         Leave these columns out.
     time
-        The time column, if it is not the one that is found.
+        The time column, or several such as year, month and day, if not those that are found.
+    time_format
+        How times are written: a pattern such as %y%m%d, or unix, spreadsheet or number.
+    long
+        The columns of tags and of values, in a table with a row for each reading.
+    encoding
+        The text's encoding, if it is not UTF-8, UTF-16 or cp1252.
     sheet
         A workbook's sheet, by name or by number from 1.
     fill_values
@@ -50,7 +56,10 @@ class Reading:
 
     columns: list[str] | None = None
     ignore: Annotated[list[str], Parameter(show_default=False)] = field(default_factory=list)
-    time: str | None = None
+    time: list[str] | None = None
+    time_format: str | None = None
+    long: Annotated[tuple[str, str] | None, Parameter(consume_multiple=False)] = None
+    encoding: str | None = None
     sheet: str | None = None
     fill_values: Annotated[list[float], Parameter(name="--fill", show_default=False)] = field(
         default_factory=list

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import os
 import shlex
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tailwise.cli.options import Output
+from tailwise.cli.process import show
 from tailwise.data.atomic import check_output
 
 if TYPE_CHECKING:
@@ -20,9 +22,8 @@ invocation: ContextVar[list[str]] = ContextVar("invocation")
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Before any work: each output can be written, and is neither an input nor another output."""
-    given = [
-        Path("/dev/stdin" if path == Path("-") else path).expanduser() for path in inputs if path
-    ]
+    names = ["/dev/stdin" if path == Path("-") else path for path in inputs if path]
+    given = [Path(os.path.expanduser(name)) for name in names]  # noqa: PTH111 (fails on ~$book)
     taken = given + [Path(match) for path in given for match in glob.glob(str(path))]  # noqa: PTH207
     for path in filter(None, outputs):
         if path == Path("-"):
@@ -38,4 +39,4 @@ def emit(findings: Findings, output: Output) -> None:
 
         write_page(findings, output.report, shlex.join(["tailwise", *invocation.get()]))
         findings.notes.append(f"Wrote {output.report}.")
-    print(findings.as_json() if output.json else findings.as_text())
+    show(findings.as_json() if output.json else findings.as_text())

@@ -1,14 +1,17 @@
 """``tailwise watch``."""
 
 import contextlib
-import signal
-import sys
+import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tailwise.cli.options import DEFAULT_READING, Reading
 from tailwise.cli.output import check_outputs
+from tailwise.cli.process import Stopped, on_stop, show
+
+_PATIENCE = 2.0  # seconds that a stalled reader may delay a stop
 
 
 def run(
@@ -31,48 +34,62 @@ def run(
     """
     check_outputs([state], [model])
     from tailwise.analysis.watch import COMPLAINTS, Message, Watcher
+    from tailwise.io.text import standard_input
     from tailwise.report.findings import to_json
 
-    def say(messages: list[Message]) -> None:
-        for message in messages:
-            stream = sys.stderr if message["type"] in COMPLAINTS else sys.stdout
-            print(to_json(message), file=stream, flush=True)
+    unsaid: list[Message] = []
 
+    def say() -> None:
+        while unsaid:
+            is_complaint = (message := unsaid.pop(0))["type"] in COMPLAINTS
+            if not show(to_json(message), to_errors=is_complaint) and not is_complaint:
+                raise Stopped
+
+    lines, stop = standard_input(), _Stop()
     watcher = Watcher(model, state, alpha, reading.table_options())
-    with _stopping_between_rows() as busy, contextlib.suppress(KeyboardInterrupt):
+    with on_stop(stop.ask), contextlib.suppress(Stopped):
         try:
-            for row in watcher.read(sys.stdin.buffer):
-                with busy():
-                    say(watcher.take(row))
-                    watcher.save_if_due()
+            for row in watcher.read(lines):
+                with stop.deferred():
+                    unsaid.extend(watcher.take(row))
+                say()
         finally:
-            with busy():
-                say(watcher.finish())
+            with contextlib.suppress(Stopped), stop.deferred():
+                unsaid.extend(watcher.finish())
+            with stop.deadline():
+                say()
+                show("", end="")  # the rest of a line that the signal cut off
 
 
-@contextlib.contextmanager
-def _stopping_between_rows() -> Iterator[Any]:
-    """Ctrl-C and SIGTERM interrupt, but not within the yielded context: the state stays whole."""
-    working = asked = False
+class _Stop:
+    """A signal to stop. It never interrupts the model, so the state stays whole."""
 
-    def stop(*_: Any) -> None:
-        nonlocal asked
-        asked = True
-        if not working:
-            raise KeyboardInterrupt
+    def __init__(self) -> None:
+        self._is_asked = self._is_deferred = False
+
+    def ask(self, number: int, _: Any) -> None:
+        self._is_asked = True
+        if not self._is_deferred:
+            raise Stopped(number)
 
     @contextlib.contextmanager
-    def busy() -> Iterator[None]:
-        nonlocal working
-        working = True
+    def deferred(self) -> Iterator[None]:
+        self._is_deferred = True
         yield
-        working = False
-        if asked:
-            raise KeyboardInterrupt
+        self._is_deferred = False
+        if self._is_asked:
+            raise Stopped
 
-    before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield busy
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    @contextlib.contextmanager
+    def deadline(self) -> Iterator[None]:
+        """After a signal, leave soon even if the last lines cannot be printed."""
+        timer = threading.Timer(_PATIENCE, os._exit, [0])
+        if self._is_asked:
+            timer.start()
+        try:
+            yield
+        except Stopped:
+            if self._is_asked:  # the exit would wait for the same reader
+                os._exit(0)
+        finally:
+            timer.cancel()

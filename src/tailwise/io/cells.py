@@ -1,7 +1,11 @@
-"""One cell of text: the spellings of numbers and dates."""
+"""Cells of text: the spellings of numbers and dates."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def _spelling(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -31,15 +35,53 @@ DATE = re.compile(
       | \d\d?[-\s/.]*{_MONTH}[-\s/,]*(?:\d{{4}}|\d\d) | \d{{4}}[-\s]{_MONTH}(?:[-\s]\d\d?)?
       | {_MONTH}[-\s](?:\d\d?,?\s)?\d{{4}} )
     (?: (?:T|,?\s+){CLOCK.pattern.replace(" ", "[ ]")} \s?(?:Z|UTC|GMT)?(?:[-+]\d\d(?::?\d\d)?)?
-      | (?:T|\s+)(?:[01]?\d|2[0-3]) )?
+      | (?:T|\s+)(?:[01]?\d|2[0-4]) )?
     """,
     re.I | re.X,
 )
+# A number with a currency, a unit or a bound: $5, 12.5 kg, 45% or <0.5; but not 3rd, 12A or 5 May.
+_AMOUNT = re.compile(
+    rf"""[<>≤≥~]?=?\s?[-+−]?(?P<before>[$€£¥])?\s?[-+−]?\d[\d.,]*
+    (?: (?:\s|(?=[%°‰$€£¥µ]|[a-zA-Z]{{2}})|(?<=[.,]\d)|(?<=[.,]\d\d))
+        (?!(?i:st|nd|rd|th|[ap]m|{_MONTH})$) (?P<after>[^\s\d.,:/+-]\S{{0,9}}) )?""",
+    re.X,
+)
+LEVELS = 12  # as many whole amounts, such as "36 months", may be the levels of a category
 
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
     return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether the cell is a number, a date or a time of day."""
+    return bool(is_number(cell) or DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
+
+
+def holds_measurements(cells: list[str]) -> bool:
+    """Whether these cells are numbers, even if most are a few words such as "Bad"."""
+    return mostly_numbers(cells) or mostly_amounts(set(cells))
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether at least half of these cells are bare numbers."""
+    return 2 * sum(map(is_number, cells)) >= len(cells) > 0
+
+
+def mostly_amounts(distinct: set[str]) -> bool:
+    """Whether most of these different cells are numbers, bare or with a unit."""
+    numbers = set(filter(is_number, distinct))
+    amounts = numbers | {c for c in distinct if _AMOUNT.fullmatch(c) and not DATE.fullmatch(c)}
+    is_graded = len(amounts) > LEVELS or any(re.search(r"\d[.,]\d", cell) for cell in amounts)
+    return 2 * len(numbers) > len(distinct) or (is_graded and 2 * len(amounts) >= len(distinct))
+
+
+def unit_of(cells: list[str]) -> str | None:
+    """The unit or currency sign that most cells have. Any other is then refused as a word is."""
+    units = [m["before"] or m["after"] for cell in cells[:50] if (m := _AMOUNT.fullmatch(cell))]
+    unit = max(units, key=units.count, default=None)
+    return None if unit is None or is_number(f"1{unit}") else unit
 
 
 def to_number(cell: str, decimal: str | None) -> float | None:
@@ -48,6 +90,34 @@ def to_number(cell: str, decimal: str | None) -> float | None:
         return None
     plain = cell.translate(_TO_PYTHON[decimal])
     return -float(plain[:-1]) if plain.endswith("-") else float(plain)
+
+
+def as_numbers(
+    column: pa.ChunkedArray, mark: str | None, unit: str | None = None
+) -> pa.ChunkedArray:
+    """`to_number` for a column of any type, with null for None."""
+    if unit:
+        column = pc.utf8_trim_whitespace(pc.replace_substring(column, unit, "", max_replacements=1))
+    if mark != "," or pa.types.is_primitive(column.type):
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.float64(), safe=False)
+    cells = as_text(column)
+    distinct = cells.unique()
+    numbers = [to_number(cell, mark) for cell in distinct.to_pylist()]
+    return pa.array(numbers, pa.float64()).take(pc.index_in(cells, distinct))
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells as text without padding, and empty where they are null."""
+    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+
+
+def spelled(value: object) -> str:
+    """A stored value as text. A float never looks as if it had a thousands separator."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value).strip()
+    text = repr(value).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""Bytes to text, and lines to cells."""
+"""Lines to cells."""
 
 import csv
 import re
@@ -6,31 +6,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import charset_normalizer
+import numpy as np
 
 from tailwise.io.options import TableOptions
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MAX_COLUMNS = 200_000
 _DELIMITERS = "\t;|,"  # where two fit, the earlier is the likelier: commas also occur in numbers
 _QUOTED = re.compile(r'"[^"]*"')
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+]?\d+,\d+(?:[eE][-+]?\d+)?(?!\S)")
 _WIDE_GAP = re.compile(r"\s{2,}")
 _NUMBERS_A_SPACE_APART = re.compile(r"(?<!\S)[-+]?[\d.,]+(?:[eE][-+]?\d+)? [-+]?[\d.]")
-
-
-def find_encoding(start: bytes) -> str | None:
-    """The encoding of the text that begins with these bytes, if it is text."""
-    matches = charset_normalizer.from_bytes(
-        _whole_lines(start), cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    possible = {name for match in matches for name in match.could_be_from_charset}
-    return next((name.replace("_8", "_8_sig") for name in _ENCODINGS if name in possible), None)
-
-
-def _whole_lines(start: bytes) -> bytes:
-    """The bytes before the last line end, so that no character is cut in two."""
-    end = max(start.rfind(b"\n"), start.rfind(b"\r"))
-    return start if end < 2 else start[: end - (start[end - 1] == 0 and end % 2)]
 
 
 @dataclass(frozen=True)
@@ -76,6 +61,20 @@ class Dialect:
             return line
         return self.delimiter.join(line.split() if self.gap == 1 else _WIDE_GAP.split(line.strip()))
 
+    def tidy_block(self, block: bytes) -> bytes:
+        """`tidy` for many lines at once. A lone space may be left beside a cell."""
+        if not self.gap:
+            return block
+        codes = np.frombuffer(b"\n" + block.replace(b"\r\n", b"\n") + b"\n", np.uint8)
+        is_blank = (codes == ord(" ")) | (codes == ord("\t"))
+        codes, here, before, after = codes[1:-1], is_blank[1:-1], is_blank[:-2], is_blank[2:]
+        if self.gap > 1 or b"\t" in block:
+            parts = here if self.gap == 1 else here & (before | after)
+            codes = np.where(parts, np.uint8(ord(self.delimiter)), codes)
+        mark = self.delimiter.encode()
+        tidy = (codes[~repeats] if (repeats := here & before).any() else codes).tobytes()
+        return tidy.replace(b"\n" + mark, b"\n").replace(mark + b"\n", b"\n").strip(mark)
+
     def split(self, line: str) -> list[str]:
         """The cells of one line, with any padding."""
         line = self.tidy(line)
@@ -91,11 +90,17 @@ class Dialect:
         number = first
         try:
             for cells in reader:
+                if len(cells) > MAX_COLUMNS:
+                    raise ValueError(
+                        f"Line {number:,} has {len(cells):,} cells, and the limit is "
+                        f"{MAX_COLUMNS:,}. Store the table with a row for each observation."
+                    )
                 yield number, [cell.strip() for cell in cells]
                 number = first + reader.line_num
         except csv.Error:
             raise ValueError(
-                f"Line {number:,} has a quote that does not end with its cell. Correct it."
+                f"Line {number:,} has a quote that does not end with its cell, or a cell beyond "
+                f"the limit of {csv.field_size_limit():,} characters. Correct it."
             ) from None
 
 

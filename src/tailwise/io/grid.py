@@ -1,15 +1,15 @@
 """Rows of text cells as a table, whether they came from lines or from a sheet."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from tailwise.data.blocks import Array
-from tailwise.io.cells import MONTHS
-from tailwise.io.header import Cells, find_header, is_comment
+from tailwise.io.cells import MONTHS, spelled
+from tailwise.io.header import Cells, distinct_names, find_header, is_comment
 from tailwise.io.options import TableOptions
 
 Numbered = tuple[int, Cells]
@@ -17,6 +17,8 @@ Numbered = tuple[int, Cells]
 EMPTY_ROWS = "Skipped the empty rows."
 SUMMARY = re.compile(r"((grand )?totals?|sum|summe|mean|average):?", re.I)
 MAX_TOTALS = 3
+MAX_EMPTY_ROWS = 1_100_000  # a spreadsheet may write all of its 1,048,576 rows
+TOO_EMPTY = f"It has more than the limit of {MAX_EMPTY_ROWS:,} empty rows. Remove them."
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 10_000, 40
 
 
@@ -35,6 +37,8 @@ class Source(Protocol):
     n_rows: int  # may be an estimate
     notes: dict[str, None]  # an ordered set, as the file may be read twice
     place: str  # what `Batch.places` count
+    keys: Sequence[str]  # columns that the format itself sets apart from the measurements
+    index: Sequence[str]  # those of them that label the rows
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns, as text or as stored.
@@ -43,8 +47,29 @@ class Source(Protocol):
         """
 
 
+class Stored:
+    """A table of numbers in memory, of which the first column is the time."""
+
+    place = "Time step"
+
+    def __init__(self, table: pa.Table, notes: list[str]) -> None:
+        self.names = distinct_names(table.column_names)
+        self._table, self.n_rows = table.rename_columns(self.names), len(table)
+        self.sample = first_rows(table.slice(0, sample_size(len(self.names))))
+        self.notes = dict.fromkeys(notes)
+        self.keys: Sequence[str] = ()
+        self.index: Sequence[str] = ()
+
+    def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
+        """The wanted columns."""
+        yield Batch(self._table.select(list(wanted)), 1 + np.arange(self.n_rows))
+
+
 class Grid:
-    """A table whose rows are all in memory."""
+    """A table whose rows are all in memory, as text."""
+
+    keys: Sequence[str] = ()
+    index: Sequence[str] = ()
 
     def __init__(self, rows: list[Numbered], options: TableOptions, place: str) -> None:
         self.place = place
@@ -102,15 +127,15 @@ class Grid:
 
     def without_totals(self, rows: list[Numbered], note: bool = False) -> list[Numbered]:
         """The last rows of the table, less the totals that a spreadsheet has below them."""
-        filled = [i for i, (_, cells) in enumerate(rows) if not self._is_empty(cells)]
+        used = [i for i, (_, cells) in enumerate(rows) if not self._is_empty(cells)]
         totals: list[Numbered] = []
-        while filled and SUMMARY.fullmatch(next(filter(None, rows[filled[-1]][1]), "")):
-            totals.append(rows[filled.pop()])
+        while used and SUMMARY.fullmatch(next(filter(None, rows[used[-1]][1]), "")):
+            totals.append(rows[used.pop()])
         if len(totals) > MAX_TOTALS:  # such words are this table's data
             return rows
         if note and totals:
             self._note_skipped(totals[-1], "below the data", len(totals) - 1)
-        return rows[: filled[-1] + 1] if filled else []
+        return rows[: used[-1] + 1] if used else []
 
     def _is_empty(self, cells: Cells) -> bool:
         """In a table of one column, a quoted empty cell is a missing value."""
@@ -142,6 +167,7 @@ class Grid:
             options.time
             or options.ignore
             or options.labels
+            or options.long
             or set(options.columns or ()) - {"value"}
         ):
             return False
@@ -152,16 +178,36 @@ class Grid:
         return first is not None and years == [str(first + i) for i in range(max(len(years), 3))]
 
 
+def filled(rows: Iterable[Numbered]) -> Iterator[Numbered]:
+    """The rows that hold anything."""
+    n_empty = 0
+    for row in rows:
+        if any(row[1]):
+            yield row
+        elif (n_empty := n_empty + 1) > MAX_EMPTY_ROWS:
+            raise ValueError(TOO_EMPTY)
+
+
 def sample_of(rows: Iterable[Numbered]) -> list[Numbered]:
     """Enough of the first rows to tell what each column holds."""
     sample, n_cells = [], 0
-    for row in rows:
-        if any(row[1]):
-            sample.append(row)
-            n_cells += len(row[1])
+    for row in filled(rows):
+        sample.append(row)
+        n_cells += len(row[1])
         if n_cells > _SAMPLE_CELLS and len(sample) >= _MIN_SAMPLE_ROWS:
             break
     return sample
+
+
+def sample_size(width: int) -> int:
+    """The number of rows in a sample."""
+    return max(_MIN_SAMPLE_ROWS, _SAMPLE_CELLS // width)
+
+
+def first_rows(table: pa.Table) -> list[Cells]:
+    """Stored rows as a sample of text."""
+    columns = [map(spelled, column.to_pylist()) for column in table.columns]
+    return list(map(list, zip(*columns, strict=True)))
 
 
 def transposed(rows: list[Numbered], options: TableOptions) -> list[Numbered]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from tailwise.io.cells import CLOCK, DATE, is_number
+from tailwise.io.cells import DATE, is_number, is_value
 from tailwise.io.dialect import commonest
 from tailwise.io.options import TableOptions
 
@@ -39,7 +39,7 @@ def find_header(rows: list[Cells], options: TableOptions) -> Header:
         candidates = candidates or wide[:1] or [0]
     if options.header is False or not candidates:
         starts = (
-            i for i, row in enumerate(top) if body.could_be_data(row) or all(map(_is_value, row))
+            i for i, row in enumerate(top) if body.could_be_data(row) or all(map(is_value, row))
         )
         start = next(starts, 0)
         return Header([str(j + 1) for j in range(body.width)], None, start)
@@ -98,13 +98,13 @@ class _Body:
         """Where values belong: how many there are, and the words that stand there instead."""
         cells = [row[j] for j in self._valued if j < len(row)]
         present = [cell for cell in cells if cell.lower() not in self._missing]
-        words = [cell for cell in present if not _is_value(cell)]
+        words = [cell for cell in present if not is_value(cell)]
         return len(present) - len(words), words
 
     def _is_named_by_numbers(self, row: Cells) -> bool:
         """Stations beside a date column, wavelengths, years, or pandas's 0, 1, 2."""
         last = self.rows[-1]
-        worded = row[0].lower() not in self._missing and not _is_value(row[0])
+        worded = row[0].lower() not in self._missing and not is_value(row[0])
         if worded and DATE.fullmatch(last[0]) and not re.search(r"\d\d", row[0]):
             return not any(map(DATE.fullmatch, row))
         names = row if row[0].isdecimal() else row[1:]
@@ -122,13 +122,9 @@ def is_comment(row: Cells, width: int) -> bool:
     return row[0].startswith("#") and (len(row) != width or row[0].startswith("# "))
 
 
-def _is_value(cell: str) -> bool:
-    return bool(is_number(cell) or DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
-
-
 def _holds_values(cells: tuple[str, ...], missing: frozenset[str]) -> bool:
     present = [cell for cell in cells if cell.lower() not in missing]
-    return 2 * sum(map(_is_value, present)) >= len(present) > 0
+    return 2 * sum(map(is_value, present)) >= len(present) > 0
 
 
 def _uncommented(row: Cells) -> Cells:

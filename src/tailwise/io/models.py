@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 import zlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from tailwise.io.classes import is_known
 FORMAT_VERSION = 2
 _BUILDERS: dict[int, state.Builders] = {1: migration.BUILDERS, FORMAT_VERSION: state.BUILDERS}
 _MANIFEST = "tailwise.json"
+# `save` packs only a small manifest, so a file that unpacks to more than both was not made by it.
+_MAX_UNPACKED, _MAX_GROWTH = 2**24, 20
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -54,7 +57,9 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     manifest = {"format_version": FORMAT_VERSION, "model": state.encode(model, arrays)}
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
+        text = json.dumps(manifest)
+        packing = zipfile.ZIP_DEFLATED if 2 * len(text) < _MAX_UNPACKED else zipfile.ZIP_STORED
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), text, packing)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
@@ -84,11 +89,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
+            if size > max(_MAX_UNPACKED, _MAX_GROWTH * Path(path).stat().st_size):
+                raise ValueError(
+                    f"it unpacks to {size / 1e6:,.0f} MB, and the limit is {_MAX_GROWTH} times "
+                    "the size of the file"
+                )
             require_memory(size, f"Loading {path}", "Use a larger machine.")
             manifest = json.loads(archive.read(_MANIFEST))
             version = manifest["format_version"]
             if version in _BUILDERS:
-                read_array = functools.partial(_read_array, archive)
+                read_array = functools.partial(_read_array, archive, set(archive.namelist()))
                 return state.decode(manifest["model"], read_array, _BUILDERS[version])
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror or error}.") from error
@@ -100,6 +110,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _read_array(archive: zipfile.ZipFile, number: int) -> Array:
+def _read_array(archive: zipfile.ZipFile, unread: set[str], number: int) -> Array:
+    unread.remove(f"{number}.npy")  # read many times, a small array could fill the memory
     with archive.open(f"{number}.npy") as member:
         return np.lib.format.read_array(member, allow_pickle=False)

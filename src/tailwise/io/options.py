@@ -1,5 +1,6 @@
 """What a user can say about a table, where the file alone leaves it open."""
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +9,7 @@ import numpy as np
 
 from tailwise.data.blocks import Array
 
+NUMBER_FORMATS = ("unix", "spreadsheet", "number")
 _MISSING = "na n/a n.a. nan -nan null none <na> \\n - -- ? . #n/a #div/0! #value! #num! #ref!"
 
 
@@ -26,7 +28,7 @@ class TableOptions:
 
     columns: Sequence[str] | None = None
     ignore: Sequence[str] = ()
-    time: str | None = None
+    time: Sequence[str] = ()
     labels: str | None = None
     sheet: str | int | None = None
     fill_values: Sequence[float] = ()
@@ -39,9 +41,13 @@ class TableOptions:
     transpose: bool = False
     categories: bool = False
     keep: Sequence[str] = ()
+    time_format: str | None = None
+    long: Sequence[str] = ()
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        kinds = {"columns": str, "ignore": str, "keep": str, "missing": str, "fill_values": float}
+        lists = ("columns", "ignore", "time", "keep", "missing", "long")
+        kinds: dict[str, type] = {**dict.fromkeys(lists, str), "fill_values": float}
         for name, kind in kinds.items():
             given = getattr(self, name)
             items = () if given is None else [given] if np.isscalar(given) else given
@@ -58,6 +64,19 @@ class TableOptions:
             raise ValueError(f"--decimal is '.' or ',', not {self.decimal!r}.")
         if self.skip_rows < 0:
             raise ValueError(f"--skip-rows is 0 or more, not {self.skip_rows}.")
+        if self.long and (len(self.long) != 2 or self.long[0] == self.long[1]):
+            raise ValueError("--long takes two columns: that of the tags, and that of the values.")
+        if self.time_format not in (None, *NUMBER_FORMATS) and "%" not in str(self.time_format):
+            raise ValueError(
+                f"--time-format is a pattern such as %d.%m.%Y, or one of "
+                f"{', '.join(NUMBER_FORMATS)}; not {self.time_format!r}."
+            )
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"--encoding is a name such as cp1251 or gbk, not {self.encoding!r}."
+            ) from None
 
     @cached_property
     def missing_words(self) -> frozenset[str]:

@@ -6,13 +6,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tailwise.data.blocks import Array
-from tailwise.io.cells import decimal_mark, is_number, not_a_number, to_number
+from tailwise.io.cells import (
+    LEVELS,
+    as_text,
+    decimal_mark,
+    holds_measurements,
+    is_number,
+    mostly_numbers,
+    not_a_number,
+    to_number,
+    unit_of,
+)
 from tailwise.io.grid import Source
 from tailwise.io.options import TableOptions
-from tailwise.io.times import find_time
+from tailwise.io.times import find_time, is_time_name
 
 _ID = re.compile(
     r"(?i:row[ _.]?(names?|id|num(ber)?|no)|unnamed: 0(\.\d)?|__index_level_\d__|(.*[ _.-])?id)"
@@ -34,32 +43,37 @@ class Roles:
         names, self.notes = source.names, list[str]()
         asked = [find_column(name, names, "--columns") for name in _parted(options.columns, names)]
         self.labels = options.labels and find_column(options.labels, names, "--labels")
-        time = options.time and find_column(options.time, names, "--time")
+        time = [find_column(name, names, "--time") for name in _parted(options.time, names)]
         ignored = self._ignored()
         self.kept = [find_column(n, names, "--given or --by") for n in _parted(options.keep, names)]
-        if clashes := [name for name in self.kept if name in (*ignored, time, self.labels)]:
+        if clashes := [name for name in self.kept if name in (*ignored, *time, self.labels)]:
             raise ValueError(
                 f"Column {clashes[0]!r} cannot be used by --given or --by and also by --ignore, "
                 "--time or --labels. Name it once."
             )
 
         self.cells = self._first_cells(
-            [n for n in names if n not in ignored or n == time or n == self.labels]
+            [n for n in names if n not in ignored or n in time or n == self.labels]
         )
-        self.marks = self._decimal_marks()
+        self.units: dict[str, str] = {}
+        self.marks = self._decimal_marks(self._numeric_columns(time))
         self.numbers = {name: self._values(name) for name in self.marks}
 
-        taken = {*asked, *self.kept, self.labels} - {time}
+        taken = {*asked, *self.kept, self.labels} - set(time)
         free = {name: cells for name, cells in self.cells.items() if name not in taken}
         numbers = {name: values for name, values in self.numbers.items() if name in free}
         if asked:  # the time column is then not the last measurement standing
             numbers[""] = np.zeros(0)
-        self.time = find_time(free, numbers, time)
+        self.time = find_time(free, numbers, time) or find_time(free, numbers, self._index(free))
+        if options.time_format and not self.time:
+            raise ValueError("--time-format needs a time column. Name it with --time.")
 
-        used = {self.labels, *(self.time.columns if self.time else ()), *ignored}
+        used = {self.labels, *self.time, *ignored}
         chosen = dict.fromkeys([*asked, *self.kept] if asked else names)
         text = [n for n in chosen if n not in used and self.cells[n] and n not in self.numbers]
         self.categories = [name for name in text if options.categories or name in self.kept]
+        # A few words at the top may be a historian's, with numbers further down.
+        self.doubtful = [n for n in text if n not in self.kept and len(set(self.cells[n])) < LEVELS]
         others = [name for name in chosen if name not in used and name not in self.categories]
         self.measurements = others if asked else self._measurements(others)
         if not self.measurements:
@@ -69,6 +83,8 @@ class Roles:
             )
         for name in self.measurements:
             self._refuse_unclear_points(name)
+        if units := [name for name in self.measurements if name in self.units]:
+            self.notes.append(f"Read the numbers without their units in {listed(units)}.")
         if any(self.marks.get(name) == "," for name in self.measurements):
             self.notes.append("Read commas as decimal marks.")
 
@@ -76,7 +92,9 @@ class Roles:
     def plain(self) -> dict[str, str]:
         """The decimal mark of each measurement that is spelled with nothing else."""
         marks = {name: self.marks.get(name) or "." for name in self.measurements}
-        return {name: mark for name, mark in marks.items() if _is_plain(self.cells[name], mark)}
+        return {
+            n: m for n, m in marks.items() if n not in self.units and _is_plain(self.cells[n], m)
+        }
 
     def texts(self, name: str) -> Iterator[pa.Array]:
         """A whole column as text, piece by piece."""
@@ -110,14 +128,33 @@ class Roles:
                 break
         return cells
 
-    def _decimal_marks(self) -> dict[str, str | None]:
-        """The numeric columns. One whose cells leave the mark open follows the others."""
-        numeric = {
-            name: cells
-            for name, cells in self.cells.items()
-            if cells and (_is_plain(cells, ".") or 2 * sum(map(is_number, cells)) >= len(cells))
-        }
-        shown = {name: decimal_mark(cells) for name, cells in numeric.items()}
+    def _index(self, free: dict[str, list[str]]) -> list[str]:
+        """The time column where the cells show none: the file's own index, if it is in order."""
+        if self._options.time_format:
+            return [name for name in free if is_time_name(name)][:1]
+        index = [name for name in self._source.index if name in free and name in self.numbers]
+        if len(index) != 1 or self._is_id(index[0], by_name=True):
+            return []
+        return index if (np.diff(self.numbers[index[0]]) >= 0).all() else []
+
+    def _numeric_columns(self, time: list[str]) -> list[str]:
+        """Where the numbers share a unit, it is taken off their first cells."""
+        numeric = []
+        for name, cells in self.cells.items():
+            if cells and _is_plain(cells, "."):
+                numeric.append(name)
+            elif name in (*self.kept, self.labels, *time):  # these may well be codes
+                numeric += [name] * mostly_numbers(cells)
+            elif holds_measurements(cells):
+                numeric.append(name)
+                if unit := unit_of(cells):
+                    self.units[name] = unit
+                    self.cells[name] = [cell.replace(unit, "", 1).strip() for cell in cells]
+        return numeric
+
+    def _decimal_marks(self, numeric: list[str]) -> dict[str, str | None]:
+        """A column whose cells leave the mark open follows the others."""
+        shown = {name: decimal_mark(self.cells[name]) for name in numeric}
         agreed = set(shown.values()) - {None}
         common = agreed.pop() if len(agreed) == 1 else None
         return {name: self._options.decimal or mark or common for name, mark in shown.items()}
@@ -146,14 +183,14 @@ class Roles:
                 continue
             if name not in self.numbers:
                 reasons[name] = "text" if self.cells[name] else "empty"
-            elif self._is_id(name):
+            elif name in self._source.keys or self._is_id(name):
                 reasons[name] = "row numbers or ids (--columns overrules this)"
         for reason in dict.fromkeys(reasons.values()):
             group = [name for name in reasons if reasons[name] == reason]
             self.notes.append(f"Set aside as {reason}: {listed(group)}.")
         return [name for name in names if name not in reasons]
 
-    def _is_id(self, name: str) -> bool:
+    def _is_id(self, name: str, by_name: bool = False) -> bool:
         """Sorted whole numbers alone make no id: it takes a name that says so, or a plain count."""
         values = self.numbers[name]
         if len(values) < len(self.cells[name]) or not np.isfinite(values).all():
@@ -164,7 +201,9 @@ class Roles:
         if _ID.fullmatch(name) or (_COUNTER.fullmatch(name) and (steps > 0).all()):
             return True
         counts = len(values) >= _MIN_COUNT and values[0] in (0, 1) and (steps == 1).all()
-        return bool(counts and name == self._source.names[0] and len(self.numbers) > 1)
+        return bool(
+            counts and not by_name and name == self._source.names[0] and len(self.numbers) > 1
+        )
 
 
 def _is_plain(cells: list[str], mark: str) -> bool:
@@ -172,9 +211,9 @@ def _is_plain(cells: list[str], mark: str) -> bool:
     return text.count("\0") == len(cells) and bool(_PLAIN[mark].fullmatch(text))
 
 
-def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Cells as text without padding, and empty where they are null."""
-    return pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+def is_id_name(name: str) -> bool:
+    """Whether whole numbers under this name are labels."""
+    return bool(_ID.fullmatch(name))
 
 
 def match_column(name: str, names: Sequence[str]) -> str | None:

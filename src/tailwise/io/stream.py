@@ -1,29 +1,60 @@
-"""Rows from a live stream, each as soon as its line has arrived."""
+"""Rows from a live stream, each as soon as its line has arrived.
+
+The header and the first row are described as the top of a file is. Only the choice of columns is
+the stream's own, since a model says which it needs.
+"""
 
 import csv
 import io
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from tailwise.data.blocks import Array
-from tailwise.io.cells import CLOCK, DATE, decimal_mark, is_number, not_a_number, to_number
-from tailwise.io.dialect import Dialect, find_encoding
+from tailwise.io.cells import (
+    CLOCK,
+    DATE,
+    decimal_mark,
+    is_number,
+    is_value,
+    not_a_number,
+    to_number,
+)
+from tailwise.io.clock import Clock
+from tailwise.io.dialect import Dialect
+from tailwise.io.grid import Grid
 from tailwise.io.header import distinct_names
+from tailwise.io.long import TAG
 from tailwise.io.options import TableOptions, is_fill
-from tailwise.io.roles import listed, match_column
-from tailwise.io.times import is_time_name
+from tailwise.io.roles import find_column, listed, match_column
+from tailwise.io.text import MAX_LINE, TOO_LONG, find_encoding
+from tailwise.io.times import Time, find_time, is_time_name
+
+_LONG = (
+    "Live rows cannot be in long format, since a time step is not known to be complete until later "
+    "ones arrive. Send a column for each tag."
+)
 
 
 class Row(NamedTuple):
-    """A line of data: its time as written, if any, and its cells in the order asked for."""
+    """A line of data: its time as written, if any, and its cells in the order asked for.
+
+    `words` stood in the place of numbers, which are now NaN. `date` is set if dates were asked for
+    and the time is one; or else `undated` says why not.
+    """
 
     line_number: int
     time: str | None
     values: Array
     texts: tuple[str | None, ...] = ()
+    words: tuple[str, ...] = ()
+    date: pd.Timestamp | None = None
+    undated: str | None = None
 
 
 class Malformed(NamedTuple):
@@ -34,7 +65,11 @@ class Malformed(NamedTuple):
 
 
 def read_rows(
-    stream: Any, names: Sequence[Any], options: TableOptions | None = None, text: Sequence[Any] = ()
+    stream: Any,
+    names: Sequence[Any],
+    options: TableOptions | None = None,
+    text: Sequence[Any] = (),
+    dated: bool = False,
 ) -> Iterator[Row | Malformed]:
     r"""Read the columns `names` from a binary stream, never waiting beyond the current line.
 
@@ -43,176 +78,214 @@ def read_rows(
 
     Examples
     --------
-    >>> for row in read_rows(io.BytesIO(b"b;a\n1,5;2\n3\n"), ["a", "b"]):
-    ...     print(row)
-    Row(line_number=2, time=None, values=array([2. , 1.5]), texts=())
-    Malformed(line_number=3, reason='Expected 2 cells and found 1.')
+    >>> good, bad = read_rows(io.BytesIO(b"b;a\n1,5;2\n3\n"), ["a", "b"])
+    >>> good.values, bad
+    (array([2. , 1.5]), Malformed(line_number=3, reason='Expected 2 cells and found 1.'))
     """
     options = options or TableOptions()
-    parser = _Parser([str(name) for name in names], [name in text for name in names], options)
+    if options.long:
+        raise ValueError(_LONG)
+    wanted = _Wanted({str(name): name in text for name in names}, options, dated)
+    header: str | None = None
+    table: _Table | None = None
+    for number, line in enumerate(_lines(stream, options.encoding), 1):
+        try:
+            if line is None:
+                raise ValueError(TOO_LONG)
+            if number <= options.skip_rows or not line.strip(' \t,;|"'):
+                continue
+            if table and (row := table.plain_row(number, line)):
+                yield row
+            elif wanted.is_header(line, header, is_first=not (table or header)):
+                header, table = line, None
+                wanted.require_in(line)
+            elif not line.startswith("#") or (table and table.could_hold(line)):
+                current = table or _Table(header, line, wanted)
+                yield (row := current.row(number, line))
+                table = current if header or not row.words else table
+        except (ValueError, csv.Error) as error:
+            yield Malformed(number, str(error))
+
+
+def _lines(stream: Any, encoding: str | None) -> Iterator[str | None]:
+    """None stands for a line that is too long, which is never held whole."""
     buffered = stream if hasattr(stream, "peek") else io.BufferedReader(stream)
-    first_line = b"".join(buffered.peek(1).partition(b"\n")[:2])
-    lines = io.TextIOWrapper(buffered, find_encoding(first_line) or "utf_8", errors="replace")
+    encoding = encoding or find_encoding(b"".join(buffered.peek(1).partition(b"\n")[:2]))
+    file = io.TextIOWrapper(buffered, encoding or "utf_8", errors="replace")
     try:
-        for number, line in enumerate(lines, 1):
-            try:
-                if number > options.skip_rows and (row := parser.parse(line.rstrip("\n"))):
-                    yield Row(number, *row)
-            except (ValueError, csv.Error) as error:
-                yield Malformed(number, str(error))
+        while line := file.readline(MAX_LINE + 1):
+            yield line.rstrip("\n").lstrip("\ufeff") if len(line) <= MAX_LINE else None
+            while len(line) > MAX_LINE and not line.endswith("\n"):
+                line = file.readline(MAX_LINE + 1)
     finally:
-        if not lines.closed:  # the stream stays the caller's to close
-            lines.detach()
+        if not file.closed:  # the stream stays the caller's to close
+            file.detach()
             if buffered is not stream:
                 buffered.detach()
 
 
-_Cells = tuple[str | None, Array, tuple[str | None, ...]]  # a row, less its line number
+class _Wanted(NamedTuple):
+    """The model's columns, and whether each is text."""
+
+    names: dict[str, bool]
+    options: TableOptions
+    dated: bool
+
+    def is_header(self, line: str, header: str | None, is_first: bool) -> bool:
+        """Whether the line names any of the columns, or a column of tags."""
+        if self.options.header is False or line == header:
+            return line == header
+        cells = self._cells(line)
+        found = [name for name in self.names if match_column(name, cells)]
+        if all(map(is_number, self.names)):  # a row of data may happen to hold such names
+            return is_first and len(found) == len(self.names) and not self.are_positions(len(cells))
+        if line.startswith("#"):
+            return len(found) == len(self.names)
+        has_date = any(map(DATE.fullmatch, cells))
+        if has_date and any(not is_number(name) for name in found):
+            raise ValueError(_LONG)
+        return not all(map(is_number, found)) or (
+            is_first and any(map(TAG.fullmatch, cells)) and not any(map(is_value, cells))
+        )
+
+    def require_in(self, header: str) -> None:
+        """Refuse a header that lacks some of the columns."""
+        cells = self._cells(header)
+        if lacking := [name for name in self.names if not match_column(name, cells)]:
+            is_long = len(lacking) == len(self.names) and any(map(TAG.fullmatch, cells))
+            raise ValueError(_LONG if is_long else f"The header lacks {listed(lacking)}.")
+
+    def are_positions(self, width: int) -> bool:
+        """Whether the names are those given to the columns of a file without a header."""
+        return all(name.isdecimal() and 0 < int(name) <= width for name in self.names)
+
+    def in_order(self, cells: dict[str, str]) -> list[str]:
+        """Their places in a line under no header."""
+        options = self.options
+        aside = {*options.ignore, *options.time, options.labels}
+        free = [
+            n
+            for n, c in cells.items()
+            if n not in aside and not DATE.fullmatch(c) and not CLOCK.fullmatch(c)
+        ]
+        numeric = [
+            n for n in free if is_number(cells[n]) or cells[n].lower() in options.missing_words
+        ]
+        for choice in (free, numeric):
+            while len(choice) > len(self.names) and not cells[choice[-1]]:
+                choice.pop()
+            if len(choice) == len(self.names):
+                return choice
+        if len(numeric) > len(self.names) and self.are_positions(len(cells)):
+            return list(self.names)
+        raise ValueError(
+            f"It has {len(numeric)} numbers, and the model has {len(self.names)} columns. "
+            "Send a header line first, or leave columns out by number with --ignore."
+        )
+
+    def _cells(self, line: str) -> list[str]:
+        bare = line.removeprefix("# ")
+        return distinct_names(Dialect.of([bare], self.options).split(bare))
 
 
-class _Layout(NamedTuple):
-    dialect: Dialect
-    width: int
-    positions: list[int]
-    time: list[int]
+class _Table:
+    """What the header, if any, and the first row say about the rows that follow."""
 
+    def __init__(self, header: str | None, line: str, wanted: _Wanted) -> None:
+        self._options = options = replace(wanted.options, header=header is not None, skip_rows=0)
+        head = [line] if header is None else [header.removeprefix("# "), line]
+        self._dialect = Dialect.of(head, options)
+        grid = Grid(list(self._dialect.rows(head, 1)), options, "Line")
+        cells = dict(zip(grid.names, grid.sample[0], strict=True))
+        if header is None:
+            names = wanted.in_order(cells)
+        else:
+            wanted.require_in(header)
+            if "rownames" in cells and "rownames" not in header:
+                raise ValueError("It has one cell more than the header.")
+            names = [find_column(name, grid.names, "the model") for name in wanted.names]
+        places = {name: place for place, name in enumerate(grid.names)}
+        chosen = list(zip(wanted.names.items(), names, strict=True))
+        self._numeric = {own: places[name] for (own, is_text), name in chosen if not is_text}
+        self._text = [places[name] for (_, is_text), name in chosen if is_text]
+        self._time = _time_of({n: c for n, c in cells.items() if n not in names}, options)
+        self._time_places = [places[name] for name in self._time]
+        self._width, self._mark, self._is_dated = len(places), options.decimal, wanted.dated
+        self._clock: Clock | None = None
 
-class _Parser:
-    """Learns the layout from the header or the first good line, and then holds lines to it."""
+    def could_hold(self, line: str) -> bool:
+        """Whether a line that begins with # is a row, such as one that begins with #N/A."""
+        return not line.startswith("# ") and len(self._dialect.split(line)) == self._width
 
-    def __init__(self, names: list[str], is_text: list[bool], options: TableOptions) -> None:
-        self._names, self._options = names, options
-        self._text = [place for place, flag in enumerate(is_text) if flag]
-        self._numeric = [place for place, flag in enumerate(is_text) if not flag]
-        self._layout: _Layout | None = None
-        self._header: list[str] | None = None
-        self._mark = options.decimal
-        self._fresh = True  # no row has been read under this layout
-
-    def parse(self, line: str) -> _Cells | None:
-        """The line's time, values and texts, or None if it is a header, a comment or empty."""
-        if self._layout and not self._fresh:
-            try:
-                return self._row(self._layout, line)
-            except ValueError:
-                if self._is_not_data(line):
-                    return None
-                raise
-        if self._is_not_data(line):
+    def plain_row(self, number: int, line: str) -> Row | None:
+        """The row, if it needs nothing but Python's float."""
+        cells = self._dialect.split(line)
+        if len(cells) != self._width or self._mark == "," or line[0] == "#":
             return None
-        layout = self._layout or self._layout_without_header(line)
-        if layout.dialect.gap and len(layout.dialect.split(line)) != layout.width:
-            # A header's spaces say little about the spaces in the rows.
-            layout = layout._replace(dialect=Dialect.of([line], self._options))
-        layout = layout._replace(time=self._time_positions(layout, line))
-        row = self._row(layout, line)
-        self._layout, self._fresh = layout, False
-        return row
-
-    def _row(self, layout: _Layout, line: str) -> _Cells | None:
-        cells = layout.dialect.split(line)
-        if len(cells) != layout.width and (len(cells) < layout.width or any(cells[layout.width :])):
-            raise ValueError(f"Expected {layout.width} cells and found {len(cells)}.")
-        chosen = [cells[layout.positions[place]] for place in self._numeric]
+        chosen = [cells[place] for place in self._numeric.values()]
         try:
             values = list(map(float, chosen))
-            plain = self._mark != "," and math.isfinite(sum(values)) and line[0] != "#"
         except ValueError:
-            plain = False
-        if not plain:
-            if not "".join(cells).strip() or line.startswith("# "):
-                return None
-            values = self._numbers([cell.strip() for cell in chosen])
-        elif self._mark is None and "." in "".join(chosen):
+            return None
+        if self._mark is None and "." in "".join(chosen):
             self._mark = "."
-        row = np.array(values)
-        if self._options.fill_values:
-            row[is_fill(row, self._options.fill_values)] = np.nan
-        texts = tuple(cells[layout.positions[place]].strip() or None for place in self._text)
-        return " ".join([cells[position].strip() for position in layout.time]) or None, row, texts
+        return self._finished(number, cells, values) if math.isfinite(sum(values)) else None
 
-    def _numbers(self, cells: list[str]) -> list[float]:
-        mark, values = self._mark or decimal_mark(cells), []
-        for place, cell in zip(self._numeric, cells, strict=True):
-            name, absent = self._names[place], cell.lower() in self._options.missing_words
-            value = math.nan if absent else to_number(cell, mark)
-            if value is None:
-                raise ValueError(not_a_number(cell, name))
-            if math.isinf(value):
-                raise ValueError(f"The value in column {name!r} is infinite.")
-            values.append(value)
-        self._mark = mark
-        return values
-
-    def _is_not_data(self, line: str) -> bool:
-        """Whether the line is empty, a comment or a header. A header sets the layout."""
-        if not line.strip(' \t,;|"'):
-            return True
-        bare = line.lstrip("\ufeff").removeprefix("# ")
-        dialect = Dialect.of([bare], self._options)
-        header = distinct_names(dialect.split(bare))
-        found = [match_column(name, header) for name in self._names]
-        if self._options.header is False or self._could_be_values(header):
-            return line.startswith("#")
-        if all(found):
-            positions = [header.index(str(name)) for name in found]
-            self._layout = _Layout(dialect, len(header), positions, [])
-            self._header, self._fresh = header, True
-        elif any(name and not is_number(name) for name in found) and not line.startswith("#"):
-            lacking = [name for name, match in zip(self._names, found, strict=True) if not match]
-            # The rows under it must not be read by position.
-            self._layout, self._header, self._fresh = None, header, True
-            raise ValueError(f"The header lacks {listed(lacking)}.")
-        return all(found) or line.startswith("#")
-
-    def _could_be_values(self, cells: list[str]) -> bool:
-        """Where the names are numbers, a row of data may happen to hold them all."""
-        if not all(map(is_number, self._names)) or cells == self._header:
-            return False
-        return self._layout is not None or self._are_positions(len(cells))
-
-    def _are_positions(self, width: int) -> bool:
-        """Whether the names are those given to the columns of a file without a header."""
-        return all(name.isdecimal() and 0 < int(name) <= width for name in self._names)
-
-    def _layout_without_header(self, line: str) -> _Layout:
-        if self._header:
-            raise ValueError("It stands under a header that lacks some of the model's columns.")
-        dialect, names = Dialect.of([line], self._options), self._names
-        cells = [cell.strip() for cell in dialect.split(line)]
-        while len(cells) > len(names) + 1 and not cells[-1]:
-            cells.pop()
-        options = self._options
-        aside = {*options.ignore, options.time, options.labels}
-        positions = [
-            j
-            for j, cell in enumerate(cells)
-            if self._may_be_asked(cell) and str(j + 1) not in aside
-        ]
-        if len(cells) == len(names):
-            positions = list(range(len(names)))
-        elif len(positions) > len(names) and self._are_positions(len(cells)):
-            positions = [int(name) - 1 for name in names]
-        if len(positions) != len(names):
-            raise ValueError(
-                f"It has {len(positions)} numbers, and the model has {len(names)} columns. "
-                "Send a header line first, or leave columns out by number with --ignore."
+    def row(self, number: int, line: str) -> Row:
+        """The row, with a gap for each word that stands in the place of a number."""
+        cells = [cell.strip() for cell in self._dialect.split(line)]
+        if len(cells) < self._width or any(cells[self._width :]):
+            raise ValueError(f"Expected {self._width} cells and found {len(cells)}.")
+        chosen = {name: cells[place] for name, place in self._numeric.items()}
+        mark, values, words = self._mark or decimal_mark(chosen.values()), [], []
+        for name, cell in chosen.items():
+            value = (
+                math.nan if cell.lower() in self._options.missing_words else to_number(cell, mark)
             )
-        return _Layout(dialect, len(cells), positions, [])
+            if value is None and (is_number(cell) or not any(map(is_value, cells))):
+                raise ValueError(not_a_number(cell, name))
+            if value is not None and math.isinf(value):
+                raise ValueError(f"The value in column {name!r} is infinite.")
+            values.append(math.nan if value is None else value)
+            words += [cell[:40]] * (value is None)
+        self._mark = mark
+        return self._finished(number, cells, values, tuple(words))
 
-    def _may_be_asked(self, cell: str) -> bool:
-        """Whether a cell under no header may belong to one of the columns asked for."""
-        if self._text:
-            return not (DATE.fullmatch(cell) or CLOCK.fullmatch(cell))
-        return is_number(cell) or cell.lower() in self._options.missing_words
+    def _finished(
+        self, number: int, cells: list[str], values: list[float], words: tuple[str, ...] = ()
+    ) -> Row:
+        numbers = np.array(values)
+        if self._options.fill_values:
+            numbers[is_fill(numbers, self._options.fill_values)] = np.nan
+        texts = tuple([cells[place].strip() or None for place in self._text])
+        parts = [cells[place].strip() for place in self._time_places]
+        row = Row(number, " ".join(parts) or None, numbers, texts, words)
+        if not (self._is_dated and row.time):
+            return row
+        try:
+            return row._replace(date=self._date(parts))
+        except ValueError as error:
+            return row._replace(undated=str(error))
 
-    def _time_positions(self, layout: _Layout, line: str) -> list[int]:
-        cells = [cell.strip() for cell in layout.dialect.split(line)][: layout.width]
-        header = self._header or [str(j + 1) for j in range(layout.width)]
-        if chosen := match_column(self._options.time or "", header):
-            return [header.index(chosen)]
-        others = [j for j in range(len(cells)) if j not in layout.positions]
-        for j in others:
-            if DATE.fullmatch(cells[j]):
-                return [j, j + 1] if j + 1 in others and CLOCK.fullmatch(cells[j + 1]) else [j]
-        return [j for j in others if is_time_name(header[j]) or CLOCK.fullmatch(cells[j])][:1]
+    def _date(self, parts: list[str]) -> pd.Timestamp:
+        """The first time that leaves nothing open settles how all later ones are read."""
+        columns = {n: pa.chunked_array([[part]]) for n, part in zip(self._time, parts, strict=True)}
+        cells = {name: column.to_pylist() for name, column in columns.items()}
+        clock = self._clock or Clock(
+            self._time, cells, lambda n: [columns[n]], self._options, self._mark
+        )
+        date = clock.read(list(columns.values()))[0]
+        if not isinstance(date, pd.Timestamp):
+            raise ValueError(f"Cannot read {' '.join(parts)[:40]!r} as a date. See --time-format.")
+        self._clock = clock
+        return date
+
+
+def _time_of(cells: dict[str, str], options: TableOptions) -> Time:
+    """One row cannot show that numbers are in order, so there a name must do."""
+    columns = {name: [cell] for name, cell in cells.items()}
+    values = {name: to_number(cell, decimal_mark([cell])) for name, cell in cells.items()}
+    numbers = {name: np.array([value]) for name, value in values.items() if value is not None}
+    chosen = [name for given in options.time if (name := match_column(given, list(cells)))]
+    likely = [name for name, cell in cells.items() if is_time_name(name) or CLOCK.fullmatch(cell)]
+    return find_time(columns, numbers, chosen) or find_time(columns, numbers, likely[:1])

@@ -3,7 +3,6 @@
 import lzma
 import os
 import shutil
-import sys
 import tempfile
 import weakref
 import zlib
@@ -21,7 +20,9 @@ from tailwise.data.progress import progress
 from tailwise.io.formats import open_source
 from tailwise.io.frames import Converter
 from tailwise.io.grid import Batch
+from tailwise.io.long import pivoted
 from tailwise.io.options import TableOptions
+from tailwise.io.text import standard_input
 
 __all__ = ["TableFile", "TableOptions", "open_table", "read_table"]
 
@@ -44,7 +45,7 @@ class TableFile:
     def __init__(self, path: str | os.PathLike[str], options: TableOptions) -> None:
         self.name = "standard input" if path == "-" else os.fspath(path)
         with naming_faults(self.name):
-            self._source = open_source(self._rereadable(path), options)
+            self._source, options = pivoted(open_source(self._rereadable(path), options), options)
             self._converter = Converter(self._source, options)
         self.columns = self._converter.roles.measurements
         self.categories = self._converter.roles.categories
@@ -53,7 +54,7 @@ class TableFile:
     @property
     def notes(self) -> list[str]:
         """What was set aside or skipped. The list is complete once the rows have been read."""
-        return [*self._converter.notes, *self._source.notes]
+        return list(dict.fromkeys([*self._converter.notes, *self._source.notes]))
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         """The rows in the file's order, some megabytes at a time."""
@@ -101,12 +102,13 @@ class TableFile:
 
     def _rereadable(self, path: str | os.PathLike[str]) -> Path:
         """The file itself; for a pipe, a temporary copy that lasts as long as this object."""
-        if path != "-" and Path(path).expanduser().is_file():
-            return Path(path).expanduser()
+        found = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib fails on ~$book.xlsx)
+        if path != "-" and (found.is_file() or found.is_dir()):
+            return found
         with tempfile.NamedTemporaryFile(prefix="tailwise-", delete=False) as copy:
             weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
             if path == "-":
-                shutil.copyfileobj(sys.stdin.buffer, copy)
+                shutil.copyfileobj(standard_input(), copy)
             else:
                 with Path(path).open("rb") as pipe:
                     shutil.copyfileobj(pipe, copy)
@@ -151,7 +153,7 @@ def read_table(
     *,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     labels: str | None = None,
     sheet: str | int | None = None,
     fill_values: Sequence[float] = (),
@@ -163,18 +165,21 @@ def read_table(
     skip_rows: int = 0,
     transpose: bool = False,
     categories: bool = False,
+    time_format: str | None = None,
+    long: Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     r"""Read the measurements in a text table, a workbook or a Parquet file.
 
     Parameters
     ----------
     path : path
-        The file, which may be compressed, or "-" for standard input.
+        The file, which may be compressed; a folder of Parquet files; or "-" for standard input.
     columns, ignore : list of str, optional
         The only measurements to read, and columns to leave out. Without a header, the columns
         are called "1", "2" and so on.
-    time : str, optional
-        The time column, if it is not the one that would be found.
+    time : str or list of str, optional
+        The time column, or several such as year, month and day, if not those that would be found.
     labels : str, optional
         A column of numbers or text to return last, after the measurements.
     sheet : str or int, optional
@@ -197,6 +202,13 @@ def read_table(
         Whether the file has a row for each variable.
     categories : bool, default False
         Whether to return the text columns too, as strings after the measurements.
+    time_format : str, optional
+        How times are written: a strftime pattern, or "unix", "spreadsheet" or "number".
+    long : (str, str), optional
+        The columns of tags and of values, in a table with a row for each reading. Needed only if
+        that is not recognised.
+    encoding : str, optional
+        The text's encoding, if it is not UTF-8, UTF-16 or cp1252.
 
     Returns
     -------
@@ -217,7 +229,8 @@ def read_table(
     Read commas as decimal marks.
     """
     options = TableOptions(
-        columns, ignore, time, labels, sheet, fill_values, missing,
+        columns, ignore, () if time is None else time, labels, sheet, fill_values, missing,
         dayfirst, decimal, delimiter, header, skip_rows, transpose, categories,
+        time_format=time_format, long=long or (), encoding=encoding,
     )  # fmt: skip
     return open_table(path, options).read()

@@ -1,0 +1,94 @@
+"""A Parquet file, or a folder of them, as one table."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.parquet import ParquetFile
+
+from tailwise.io.cells import spelled
+from tailwise.io.grid import Batch, first_rows, sample_size
+from tailwise.io.header import distinct_names
+from tailwise.io.options import TableOptions
+
+_BATCH_CELLS = 2**21
+
+
+class Parquet:
+    """Some rows at a time. Its keys are pandas's index, and the names of partition folders."""
+
+    place = "Row"
+
+    def __init__(self, path: Path, options: TableOptions) -> None:
+        if options.transpose or options.skip_rows or options.encoding:
+            raise ValueError("--transpose, --skip-rows and --encoding do not apply to Parquet.")
+        self._parts = _parts(path) if path.is_dir() else {path: {}}
+        self.notes: dict[str, None] = {}
+        self.n_rows = sum(pa.parquet.read_metadata(part).num_rows for part in self._parts)
+        if not self.n_rows:
+            raise ValueError("It has no rows of data.")
+        first, folders = next(iter(self._parts.items()))
+        schema = pa.parquet.read_schema(first)
+        described = schema.pandas_metadata or {}
+        self._periods = {
+            column["field_name"]: column["numpy_type"].removeprefix("period[")[:-1]
+            for column in described.get("columns", ())
+            if str(column["numpy_type"]).startswith("period[")
+        }
+        stored = [*schema.names, *(name for name in folders if name not in schema.names)]
+        self.names = distinct_names(stored)
+        self._stored = dict(zip(self.names, stored, strict=True))
+        index = described.get("index_columns", [])
+        self.index: Sequence[str] = [name for name in self.names if self._stored[name] in index]
+        self.keys: Sequence[str] = [*self.index, *self.names[len(schema.names) :]]
+        self.sample = first_rows(next(self._tables(self.names, sample_size(len(stored)))))
+
+    def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
+        """The wanted columns, as stored."""
+        row = 1
+        for table in self._tables(wanted, max(_BATCH_CELLS // len(wanted), 256)):
+            yield Batch(table, row + np.arange(len(table)))
+            row += len(table)
+
+    def _tables(self, wanted: Collection[str], size: int) -> Iterator[pa.Table]:
+        stored = {name: self._stored[name] for name in wanted}
+        for part, folders in self._parts.items():
+            with ParquetFile(part, buffer_size=2**16, pre_buffer=False) as file:
+                if absent := set(stored.values()) - {*file.schema_arrow.names, *folders}:
+                    raise ValueError(f"Its part {part} lacks {sorted(absent)}. See --ignore.")
+                for rows in file.iter_batches(size, columns=list(stored.values())):
+                    yield pa.table({n: self._column(rows, s, folders) for n, s in stored.items()})
+
+    def _column(self, rows: pa.RecordBatch, name: str, folders: dict[str, Any]) -> pa.Array:
+        if name in folders and name not in rows.schema.names:
+            return pa.repeat(folders[name], len(rows))
+        column = rows[name]
+        if pa.types.is_nested(column.type):  # lists and records, which Arrow cannot cast
+            return pa.array(map(spelled, column.to_pylist()), pa.string())
+        if pa.types.is_duration(column.type):
+            return pc.divide(column, pa.scalar(1, pa.duration("s")))
+        if name not in self._periods:
+            return column
+        # pandas stores its periods as counts, which must not pass for measurements.
+        counts = column.cast(pa.int64()).fill_null(pd.NaT.value).to_numpy()
+        return pa.array(pd.PeriodIndex.from_ordinals(counts, freq=self._periods[name]).start_time)
+
+
+def _parts(folder: Path) -> dict[Path, dict[str, Any]]:
+    """Each file with the values of its key=value folders. Part 10 comes after part 2."""
+    from pyarrow import dataset
+
+    found = dataset.dataset(folder, format="parquet", partitioning="hive").get_fragments()
+    parts = {Path(f.path): dataset.get_partition_keys(f.partition_expression) for f in found}
+    if not parts:
+        raise FileNotFoundError("it is a folder without Parquet files")
+    return dict(sorted(parts.items(), key=lambda part: _padded(str(part[0]))))
+
+
+def _padded(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
