@@ -32,7 +32,13 @@ def exit_status(command: Callable[[], int | None]) -> int:
         return status or 0
     except Stopped as stop:
         return 128 + stop.args[0]
-    except (Exception, SystemExit) as error:  # Rich exits with 1 when its pipe closes
+    except (Exception, SystemExit) as error:
+        # The reader of the help or the demo has seen enough. Rich then asks to exit with 1.
+        if isinstance(
+            error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError
+        ):
+            _discard(sys.stdout)
+            return 0
         with contextlib.suppress(OSError):
             show(f"tailwise: {' '.join(_explain(error).split())}", to_errors=True)
         return FAILED

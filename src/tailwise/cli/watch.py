@@ -65,31 +65,31 @@ class _Stop:
     """A signal to stop. It never interrupts the model, so the state stays whole."""
 
     def __init__(self) -> None:
-        self._is_asked = self._is_deferred = False
+        self.is_asked = self.is_deferred = False
 
     def ask(self, number: int, _: Any) -> None:
-        self._is_asked = True
-        if not self._is_deferred:
+        self.is_asked = True
+        if not self.is_deferred:
             raise Stopped(number)
 
     @contextlib.contextmanager
     def deferred(self) -> Iterator[None]:
-        self._is_deferred = True
+        self.is_deferred = True
         yield
-        self._is_deferred = False
-        if self._is_asked:
+        self.is_deferred = False
+        if self.is_asked:
             raise Stopped
 
     @contextlib.contextmanager
     def deadline(self) -> Iterator[None]:
         """After a signal, leave soon even if the last lines cannot be printed."""
         timer = threading.Timer(_PATIENCE, os._exit, [0])
-        if self._is_asked:
+        if self.is_asked:
             timer.start()
         try:
             yield
         except Stopped:
-            if self._is_asked:  # the exit would wait for the same reader
+            if self.is_asked:  # the exit would wait for the same reader
                 os._exit(0)
         finally:
             timer.cancel()

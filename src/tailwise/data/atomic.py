@@ -32,21 +32,23 @@ def _resolved(path: str | os.PathLike[str]) -> Path:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a name to write to, which takes the place of `path` if all goes well."""
-    if Path(path).exists() and not Path(path).is_file():  # a device or a pipe
-        yield Path(path)
-        return
-    target = _resolved(path)
-    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
+        if Path(path).exists() and not Path(path).is_file():  # a device or a pipe
+            yield Path(path)
+            return
+        target = _resolved(path)
+        draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+        try:
+            draft.touch()
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield draft
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            if draft.exists():
+                draft.unlink()
     except OSError as error:
-        raise ValueError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+        reason = os.strerror(error.errno) if error.errno else error
+        raise ValueError(f"Cannot write {path}: {reason}.") from error

@@ -96,6 +96,8 @@ def as_numbers(
     column: pa.ChunkedArray, mark: str | None, unit: str | None = None
 ) -> pa.ChunkedArray:
     """`to_number` for a column of any type, with null for None."""
+    if column.type == pa.float64():
+        return column
     if unit:
         column = pc.utf8_trim_whitespace(pc.replace_substring(column, unit, "", max_replacements=1))
     if mark != "," or pa.types.is_primitive(column.type):

@@ -32,6 +32,7 @@ from tailwise.io.text import Text
 _BLOCK = 2**21  # bytes parsed at once
 _CLOCK_NAME = re.compile(r"tim|h(ou|o|eu)?r|hh|zeit|clock|utc|gmt|start|end|dur|^[ht]$", re.I)
 _LINES_A_ROW = 10  # allowed besides the empty rows, for double spacing and cells of several lines
+_MAX_PADDING = 32  # spaces before a missing value, beyond which its block is read slowly
 _MAX_THREADS = 8  # one reading thread can feed no more
 
 
@@ -55,6 +56,7 @@ class Delimited(Grid):
         if text.encoding == "cp1252" and not options.encoding:
             self.notes["Read it as cp1252. If names look wrong, give its --encoding."] = None
         self.n_rows = max(self.n_rows, round(n_bytes / text.bytes_per_line))
+        self.most_rows = int(1.2 * self.n_rows)
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns: the plain ones as floats where possible, the others as text."""
@@ -99,12 +101,14 @@ class Delimited(Grid):
         marks = list(plain.values())
         mark = max(".,", key=marks.count)
         words = self._options.missing_words
+        nulls = {p + case for w in words for case in (w, w.upper(), w.title()) for p in ("", " ")}
+        if self._text.dialect.gap:
+            seen = {cell for row in self.sample for cell in row if cell.lower() in words}
+            nulls |= {" " * n + word for word in (*seen, "NA") for n in range(_MAX_PADDING)}
         return pa.csv.ConvertOptions(
             include_columns=list(wanted),
             column_types={n: pa.float64() if plain.get(n) == mark else pa.string() for n in wanted},
-            null_values=[
-                pad + case for w in words for case in (w, w.upper(), w.title()) for pad in ("", " ")
-            ],
+            null_values=list(nulls),
             decimal_point=mark,
             check_utf8=False,
         )
@@ -113,8 +117,7 @@ class Delimited(Grid):
         self, conversion: pa.csv.ConvertOptions, block: _Block
     ) -> tuple[_Block, pa.Table | None, int]:
         """The block, its table if that has a row for each line, and its number of lines."""
-        dialect = self._text.dialect
-        data = dialect.tidy_block(block.data)
+        data, delimiter = self._text.dialect.delimited(block.data)
         n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         is_mostly_empty = len(data) < max(n_lines * len(self.names), 1)  # Arrow would fill them
         if block.is_end or is_mostly_empty or self._hides_oddities(block.data):
@@ -125,7 +128,7 @@ class Delimited(Grid):
                 pa.csv.ReadOptions(
                     column_names=self.names, block_size=len(data), use_threads=False
                 ),
-                pa.csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
+                pa.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
                 conversion,
             )
         except pa.ArrowInvalid:

@@ -61,19 +61,22 @@ class Dialect:
             return line
         return self.delimiter.join(line.split() if self.gap == 1 else _WIDE_GAP.split(line.strip()))
 
-    def tidy_block(self, block: bytes) -> bytes:
-        """`tidy` for many lines at once. A lone space may be left beside a cell."""
+    def delimited(self, block: bytes) -> tuple[bytes | memoryview, str]:
+        """Many lines with one character between their cells, which may keep padding, and that."""
         if not self.gap:
-            return block
-        codes = np.frombuffer(b"\n" + block.replace(b"\r\n", b"\n") + b"\n", np.uint8)
-        is_blank = (codes == ord(" ")) | (codes == ord("\t"))
-        codes, here, before, after = codes[1:-1], is_blank[1:-1], is_blank[:-2], is_blank[2:]
-        if self.gap > 1 or b"\t" in block:
-            parts = here if self.gap == 1 else here & (before | after)
-            codes = np.where(parts, np.uint8(ord(self.delimiter)), codes)
-        mark = self.delimiter.encode()
-        tidy = (codes[~repeats] if (repeats := here & before).any() else codes).tobytes()
-        return tidy.replace(b"\n" + mark, b"\n").replace(mark + b"\n", b"\n").strip(mark)
+            return block, self.delimiter
+        if b'"' in block:  # padding would hide a quote
+            return "\n".join(map(self.tidy, block.decode().split("\n"))).encode(), self.delimiter
+        codes = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+        is_blank, is_start = codes == ord(" "), np.zeros(len(codes), bool)
+        np.logical_and(is_blank[1:], codes[:-1] > ord(" "), is_start[1:])
+        if self.gap > 1:
+            is_start[:-1] &= is_blank[1:]
+        trailing = np.flatnonzero(is_blank[:-1] & (codes[1:] < ord(" ")))
+        while len(trailing):  # blanks at the end of a line part nothing
+            is_start[trailing] = False
+            trailing = trailing[(trailing > 0) & is_blank[trailing - 1]] - 1
+        return (codes - is_start.view(np.uint8)).data, chr(ord(" ") - 1)
 
     def split(self, line: str) -> list[str]:
         """The cells of one line, with any padding."""

@@ -20,6 +20,7 @@ MAX_TOTALS = 3
 MAX_EMPTY_ROWS = 1_100_000  # a spreadsheet may write all of its 1,048,576 rows
 TOO_EMPTY = f"It has more than the limit of {MAX_EMPTY_ROWS:,} empty rows. Remove them."
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS = 10_000, 40
+_STORED_SAMPLE_CELLS = 2000  # typed columns have no header or decimal mark to be worked out
 
 
 class Batch(NamedTuple):
@@ -35,6 +36,7 @@ class Source(Protocol):
     names: list[str]
     sample: list[Cells]  # the first rows
     n_rows: int  # may be an estimate
+    most_rows: int  # to make room for
     notes: dict[str, None]  # an ordered set, as the file may be read twice
     place: str  # what `Batch.places` count
     keys: Sequence[str]  # columns that the format itself sets apart from the measurements
@@ -54,7 +56,8 @@ class Stored:
 
     def __init__(self, table: pa.Table, notes: list[str]) -> None:
         self.names = distinct_names(table.column_names)
-        self._table, self.n_rows = table.rename_columns(self.names), len(table)
+        self._table = table.rename_columns(self.names)
+        self.n_rows = self.most_rows = len(table)
         self.sample = first_rows(table.slice(0, sample_size(len(self.names))))
         self.notes = dict.fromkeys(notes)
         self.keys: Sequence[str] = ()
@@ -90,7 +93,7 @@ class Grid:
             raise ValueError("It has no rows of data.")
         self._first_line = top[start - 1][0] + 1 if start - 1 == position else top[start][0]
         self._rows = [row for row in rows if row[0] >= self._first_line]
-        self.n_rows = len(self._rows)
+        self.n_rows = self.most_rows = len(self._rows)
 
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns, as text."""
@@ -155,7 +158,8 @@ class Grid:
             for number, cells in self.checked(self._rows)
             for month in range(1, 13)
         ]
-        self.names, self.n_rows = ["time", "value"], len(self._rows)
+        self.names = ["time", "value"]
+        self.n_rows = self.most_rows = len(self._rows)
         self.sample = [cells for _, cells in self._rows]
         self.notes = {note: None for note in self.notes if note.startswith("Skipped")}
         self.notes["Read the years by months as one monthly series, 'value'."] = None
@@ -200,8 +204,8 @@ def sample_of(rows: Iterable[Numbered]) -> list[Numbered]:
 
 
 def sample_size(width: int) -> int:
-    """The number of rows in a sample."""
-    return max(_MIN_SAMPLE_ROWS, _SAMPLE_CELLS // width)
+    """The number of stored rows in a sample."""
+    return max(_MIN_SAMPLE_ROWS, _STORED_SAMPLE_CELLS // width)
 
 
 def first_rows(table: pa.Table) -> list[Cells]:

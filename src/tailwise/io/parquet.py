@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ class Parquet:
             raise ValueError("--transpose, --skip-rows and --encoding do not apply to Parquet.")
         self._parts = _parts(path) if path.is_dir() else {path: {}}
         self.notes: dict[str, None] = {}
-        self.n_rows = sum(pa.parquet.read_metadata(part).num_rows for part in self._parts)
+        self.n_rows = self.most_rows = sum(
+            pa.parquet.read_metadata(part).num_rows for part in self._parts
+        )
         if not self.n_rows:
             raise ValueError("It has no rows of data.")
         first, folders = next(iter(self._parts.items()))
@@ -51,9 +54,13 @@ class Parquet:
     def batches(self, wanted: Collection[str], plain: dict[str, str]) -> Iterator[Batch]:
         """The wanted columns, as stored."""
         row = 1
-        for table in self._tables(wanted, max(_BATCH_CELLS // len(wanted), 256)):
-            yield Batch(table, row + np.arange(len(table)))
-            row += len(table)
+        tables = self._tables(wanted, max(_BATCH_CELLS // len(wanted), 256))
+        with ThreadPoolExecutor(1) as pool:  # the next table is decoded while this one is used
+            following = pool.submit(next, tables, None)
+            while (table := following.result()) is not None:
+                following = pool.submit(next, tables, None)
+                yield Batch(table, row + np.arange(len(table)))
+                row += len(table)
 
     def _tables(self, wanted: Collection[str], size: int) -> Iterator[pa.Table]:
         stored = {name: self._stored[name] for name in wanted}

@@ -69,7 +69,7 @@ class TableFile:
         remedy = "Choose fewer --columns, or read it in chunks."
         require_memory(1.2 * self.estimated_bytes, f"Reading {self.name}", remedy)
         # Room that the estimate has to spare is never touched, and so costs no memory.
-        values = np.empty((len(self.columns), int(1.2 * self._source.n_rows)))
+        values = _empty(len(self.columns), self._source.most_rows)
         indexes, extras, end = [], [], 0
         with naming_faults(self.name), progress("Reading", self._source.n_rows) as advance:
             for batch, index in self._pieces():
@@ -115,10 +115,15 @@ class TableFile:
         return Path(copy.name)
 
 
+def _empty(height: int, width: int) -> Array:
+    """From Arrow's pool, whose pages the parser has often touched already."""
+    return np.frombuffer(pa.allocate_buffer(8 * height * width)).reshape(height, width)
+
+
 def _closed_up(values: Array, length: int) -> Array:
     """The first `length` columns as a contiguous array, in the same memory."""
     flat = values.reshape(-1)
-    for i in range(1, len(values)):
+    for i in range(1, len(values) if length < values.shape[1] else 0):
         flat[i * length : (i + 1) * length] = values[i, :length]
     return flat[: len(values) * length].reshape(len(values), length)
 
