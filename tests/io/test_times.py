@@ -112,6 +112,9 @@ def test_counters_and_measurements_are_not_taken_for_dates(read):
     text = "time,x\n" + "".join(f"{45000 + i},1.5\n" for i in range(9))
     assert read(text, time_format="number").index[0] == 45000
     assert list(read(log("date,hour", DAYS[:30], "%Y-%m-%d,%d"))) == ["hour", "x"]
+    durations = "".join(f"2024-01-0{1 + i // 6},{i * 37 % 50}\n" for i in range(30))
+    assert list(read("date,time\n" + durations)) == ["time"]
+    assert read("time,x\n43200.01,1\n43200.02,2\n").index[0] == 43200.01
     counts = np.random.default_rng(0).poisson(3, len(DAYS))
     assert list(read(log("year,n", DAYS, lambda t: f"{t:%Y},{counts[t.day_of_year]}"))) == [
         "n",

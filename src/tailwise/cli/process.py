@@ -37,7 +37,7 @@ def exit_status(command: Callable[[], int | None]) -> int:
         if isinstance(
             error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError
         ):
-            _discard(sys.stdout)
+            discard(sys.stdout)
             return 0
         with contextlib.suppress(OSError):
             show(f"tailwise: {' '.join(_explain(error).split())}", to_errors=True)
@@ -80,13 +80,14 @@ def show(text: str, *, to_errors: bool = False, end: str = "\n") -> bool:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding) + end)
         stream.flush()
     except OSError as error:
-        _discard(stream)
+        discard(stream)
         if isinstance(error, BrokenPipeError):
             return False
         raise OSError(f"Cannot print the results: {error.strerror}.") from error
     return True
 
 
-def _discard(stream: TextIO) -> None:
-    """Python flushes once more as it exits, and would fail again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+def discard(*streams: TextIO | None) -> None:
+    """Send them nowhere. Python flushes once more as it exits, and would fail or wait again."""
+    for stream in filter(None, streams):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 from tailwise.cli.options import DEFAULT_READING, Reading
 from tailwise.cli.output import check_outputs
-from tailwise.cli.process import Stopped, on_stop, show
+from tailwise.cli.process import Stopped, discard, on_stop, show
 
 _PATIENCE = 2.0  # seconds that a stalled reader may delay a stop
 
@@ -65,10 +66,10 @@ class _Stop:
     """A signal to stop. It never interrupts the model, so the state stays whole."""
 
     def __init__(self) -> None:
-        self.is_asked = self.is_deferred = False
+        self.number, self.is_deferred = 0, False
 
     def ask(self, number: int, _: Any) -> None:
-        self.is_asked = True
+        self.number = number
         if not self.is_deferred:
             raise Stopped(number)
 
@@ -77,19 +78,18 @@ class _Stop:
         self.is_deferred = True
         yield
         self.is_deferred = False
-        if self.is_asked:
+        if self.number:
             raise Stopped
 
     @contextlib.contextmanager
     def deadline(self) -> Iterator[None]:
-        """After a signal, leave soon even if the last lines cannot be printed."""
-        timer = threading.Timer(_PATIENCE, os._exit, [0])
-        if self.is_asked:
+        """Repeat the signal if the last lines cannot be printed, and then give them up."""
+        timer = threading.Timer(_PATIENCE, os.kill, [os.getpid(), self.number])
+        if self.number:
             timer.start()
         try:
             yield
         except Stopped:
-            if self.is_asked:  # the exit would wait for the same reader
-                os._exit(0)
+            discard(sys.stdout, sys.stderr)
         finally:
             timer.cancel()

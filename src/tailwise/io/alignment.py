@@ -57,13 +57,16 @@ def align(
     moments, slots = np.unique(ticks, return_inverse=True)
     readings = pd.DataFrame({"tag": codes, "slot": slots, "tick": ticks, "value": values})
     readings = readings.drop_duplicates().drop(columns="value").sort_values("slot")
-    if readings.duplicated().mean() > _REPEATS:
+    if (n_repeats := readings.duplicated().sum()) > _REPEATS * len(readings):
         raise ValueError(
             "Its tags often have several values at one time, as if from several machines. "
             "Give each machine's tags their own names, or a file of their own."
         )
     steps = readings.drop_duplicates().groupby("tag").diff().assign(tag=readings.tag).dropna()
-    usual, notes = steps.groupby("tag").median(), []
+    usual = steps.groupby("tag").median()
+    notes = [f"Averaged {n_repeats:,} readings with others of the same tag and time."] * bool(
+        n_repeats
+    )
     paced = usual.index[usual.tick <= _SLOWEST * usual.tick.median()]
     if (usual.slot[paced] > 1).any():  # other tags are read between one tag's readings
         step = steps.groupby("tag").tick.quantile(_COVERED)[paced].max()

@@ -23,6 +23,7 @@ _UNIX_UNITS = {"seconds": 1, "milliseconds": 1e3, "µs": 1e6, "ns": 1e9}
 _UNIX_SPAN = (6e8, 4e9)  # 1989 to 2096
 _SERIAL_SPAN, _RECENT_SERIAL_SPAN = (10_000, 70_000), (25_569, 55_000)  # 1927-2091 and 1970-2050
 _SPREADSHEET = "spreadsheet dates", partial(dates.from_count, "1899-12-30", dates.DAY, 0)
+_DAY_STEPS = (0.125, 0.25, 0.5, 1, 7, 30, 31)
 _CHANCE_DATES = 20  # so few Unix times may all spell valid dates by chance
 
 
@@ -63,9 +64,10 @@ class Clock:
             raise ValueError(f"--time-format {options.time_format} needs one column of numbers.")
         else:
             self._settle_order(name, first, whole, options.dayfirst)
-            short = _TWO_DIGITS if self._units[0] == "year" else dates.SHORT_YEAR
-            if first and re.match(short, first[0]):
-                self._pivot = dates.find_pivot(whole(name), short)
+            if self._units[0] == "year":
+                self._settle_century(whole, name, first)
+            elif first and re.match(dates.SHORT_YEAR, first[0]):
+                self._pivot = dates.find_pivot(whole(name), dates.SHORT_YEAR)
             self.how += ", in UTC" * any(map(_ZONE.search, first[:5]))
 
     def read(self, columns: list[pa.ChunkedArray]) -> pd.Index:
@@ -100,7 +102,7 @@ class Clock:
             )
         year = self._numbers(parts["year"])
         if self._pivot is not None:
-            year = year + np.where(year < self._pivot, 2000, 1900) * (year < 100)
+            year = year + np.where(year < self._pivot, 2000, 1900)
         if "day of year" in parts:
             day = self._numbers(parts["day of year"])
             days = dates.later(dates.from_parts(year), dates.DAY * (day - 1))
@@ -116,6 +118,14 @@ class Clock:
     def _numbers(self, column: pa.ChunkedArray) -> Array:
         values = as_numbers(column, self._mark).to_numpy()
         return np.where(np.isfinite(values), values, np.nan)
+
+    def _settle_century(
+        self, whole: Callable[[str], Iterable[pa.Array]], name: str, cells: list[str]
+    ) -> None:
+        """A model's years count from 1, so only years that all have two digits are short."""
+        lengths = (pc.utf8_length(piece).to_numpy() for piece in whole(name))
+        if len(cells[0]) == 2 and all((each == 2).all() for each in lengths):
+            self._pivot = dates.find_pivot(whole(name), _TWO_DIGITS)
 
     def _settle_order(
         self,
@@ -159,7 +169,14 @@ def _number_reader(name: str, sample: Array, stated: str | None) -> tuple[str, R
             read = partial(dates.from_count, "1970", 1 / per_second, 6)
             return f"{unit} since 1970, in UTC", read
     is_serial = _within(sample, _SERIAL_SPAN if is_date else _RECENT_SERIAL_SPAN)
-    if is_serial and (is_date or _has_steps_of_dates(sample, bool(STAMP.fullmatch(name)))):
+    # A counter has few decimals, while hours and minutes are endless decimals of a day.
+    is_fine, steps = (sample.round(3) != sample).any(), np.diff(np.unique(sample))
+    is_serial = is_serial and (
+        is_date or is_fine or (len(steps) > 0 and np.median(steps) in _DAY_STEPS)
+    )
+    seconds = sample * dates.DAY
+    is_on_seconds = is_fine and (abs(seconds - seconds.round()) < 0.1).all()
+    if is_serial and (is_date or is_on_seconds or STAMP.fullmatch(name)):
         return _SPREADSHEET
     is_packed = is_date and sample.min() > _SERIAL_SPAN[0]
     if is_packed or (is_serial and re.match("time|zeit", name, re.I)):
@@ -179,15 +196,6 @@ def _digits_reader(sample: Array, is_date: bool) -> Reader | None:
         return None
     read = partial(dates.from_digits, n_digits)
     return read if read(sample).notna().mean() > 0.9 else None
-
-
-def _has_steps_of_dates(sample: Array, is_stamp: bool) -> bool:
-    """A counter has few decimals. Hours and minutes are endless decimals of a day."""
-    if (sample.round(3) != sample).any():
-        seconds = sample * dates.DAY
-        return is_stamp or bool((abs(seconds - seconds.round()) < 0.1).all())
-    steps = np.diff(np.unique(sample))
-    return is_stamp and len(steps) > 0 and np.median(steps) in (0.125, 0.25, 0.5, 1, 7, 30, 31)
 
 
 def _within(values: Array, span: tuple[float, float]) -> bool:

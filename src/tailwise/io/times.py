@@ -32,6 +32,7 @@ _NAMES = {
     "second": "second|sec|ss",
 }
 _UNITS = [unit for unit in _NAMES if unit != "day of year"]
+_AGAINST = 0.1  # of a clock's steps may run against the others; half of a measurement's do
 _LARGEST = {"day": 31, "day of year": 366, "hour": 240_000, "minute": 59, "second": 60}
 
 
@@ -103,7 +104,10 @@ def _with_time_of_day(time: Time, cells: dict[str, list[str]]) -> Time:
     for following in names[names.index(name) + 1 :][:1]:
         if _mostly(CLOCK, cells[following]):
             return time | {following: "hour"}
-    return _with_units(time, _UNITS[3:], cells) if _repeats([cells[name]]) else time
+    finer = _with_units(time, _UNITS[3:], cells)
+    hours = [cells[n] for n, unit in finer.items() if unit == "hour"]
+    is_hour = hours and (len(cells[name]) == 1 or _counts_within(hours[0], [cells[name]]))
+    return finer if is_hour else time
 
 
 def _with_units(time: Time, units: list[str], cells: dict[str, list[str]]) -> Time:
@@ -129,12 +133,8 @@ def _unless_finer(time: Time, cells: dict[str, list[str]]) -> Time:
     """Refuse a time that repeats while the next column counts within it, under an unknown name."""
     names, columns = list(cells), [cells[name] for name in time]
     for name in names[max(map(names.index, time)) + 1 :][:1]:
-        if not all(map(str.isdecimal, cells[name])) or name.lower().endswith("id"):
-            break
-        pairs = itertools.pairwise(zip(map(int, cells[name]), *columns, strict=False))
-        steps = np.array([b[0] - a[0] for a, b in pairs if a[1:] == b[1:]])
-        # A measurement falls as often as it rises.
-        if steps.any() and _repeats(columns) and np.sum(steps < 0) < 0.1 * np.sum(steps > 0):
+        is_count = all(map(str.isdecimal, cells[name])) and not name.lower().endswith("id")
+        if is_count and _counts_within(cells[name], columns):
             given = " ".join(time)
             raise ValueError(
                 f"Many rows share their time, and {name!r} may be part of it. If so, list its "
@@ -144,9 +144,12 @@ def _unless_finer(time: Time, cells: dict[str, list[str]]) -> Time:
     return time
 
 
-def _repeats(columns: list[list[str]]) -> bool:
-    """Whether most rows share their cells with another, as far as one row cannot deny it."""
-    return len(columns[0]) == 1 or 2 * len(set(zip(*columns, strict=False))) <= len(columns[0])
+def _counts_within(counts: list[str], columns: list[list[str]]) -> bool:
+    """Whether the columns mostly repeat, and meanwhile `counts` run one way, as a clock does."""
+    pairs = itertools.pairwise(zip((cell.zfill(12) for cell in counts), *columns, strict=False))
+    ways = [(b[0] > a[0]) - (b[0] < a[0]) for a, b in pairs if a[1:] == b[1:]]
+    fewer, more = sorted([ways.count(1), ways.count(-1)])
+    return 2 * len(ways) >= len(counts) and fewer < _AGAINST * more
 
 
 def _is_named(name: str, unit: str) -> bool:
