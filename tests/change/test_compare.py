@@ -7,28 +7,30 @@ from scipy import stats
 import tailwise as tw
 from tests.simulate import ar1
 
-METHODS = ["hotelling", "density_ratio"]
+METHODS = ["auto", "hotelling", "density_ratio"]
 
 
 def test_equal_groups_give_the_textbook_t_squared(rng):
     a, b = rng.normal(size=(2, 60, 4)) @ rng.normal(size=(4, 4))
     difference = a.mean(axis=0) - b.mean(axis=0)
     t_squared = 30 * difference @ np.linalg.solve((np.cov(a.T) + np.cov(b.T)) / 2, difference)
-    result = tw.compare(a, b)
+    result = tw.compare(a, b, method="hotelling")
     assert result.statistic == pytest.approx(t_squared)
     assert result.p_value == pytest.approx(stats.f.sf(t_squared * 115 / 472, 4, 115), rel=0.02)
 
 
 def test_one_column_gives_welchs_test(rng):
     a, b = rng.normal(size=15), rng.normal(1, 3, size=40)
-    assert tw.compare(a, b).p_value == pytest.approx(stats.ttest_ind(a, b, equal_var=False).pvalue)
+    assert tw.compare(a, b, method="hotelling").p_value == pytest.approx(
+        stats.ttest_ind(a, b, equal_var=False).pvalue
+    )
 
 
 def test_more_groups_agree_with_manova(rng):
     groups = rng.normal(size=(3, 400, 3)) + np.array([0, 0, 0.1])[:, None, None]
     within = sum(np.cov(group.T) for group in groups) / 3
     lawley = np.trace(np.linalg.solve(within, 800 * np.cov(groups.mean(axis=1).T)))
-    result = tw.compare(*groups)
+    result = tw.compare(*groups, method="hotelling")
     assert result.statistic == pytest.approx(lawley, rel=0.1)
     assert np.log(result.p_value) == pytest.approx(stats.chi2.logsf(lawley, 6), rel=0.2)
 
@@ -36,6 +38,9 @@ def test_more_groups_agree_with_manova(rng):
 @pytest.mark.parametrize(
     ("method", "shape", "phi", "spread"),
     [
+        ("auto", (30, 4), 0, 1),
+        ("auto", (400, 3), 0.9, 1),
+        ("auto", (15, 80), 0, 1),
         ("hotelling", (30, 4), 0, 4),
         ("hotelling", (300, 3), 0.9, 2),
         ("hotelling", (15, 80), 0, 1),
@@ -65,23 +70,25 @@ def test_names_the_column_among_awkward_ones(rng, method):
     assert table.index[0] == "y"
     assert table.difference["y"] == pytest.approx(1, abs=0.3)
     assert table.mean_2["y"] == pytest.approx(b.y.mean())
-    assert table.contribution["flat"] == table.difference["flat"] == 0
+    assert table.difference["flat"] == 0
+    assert (table.contribution["flat"] == 0) == (method != "auto")  # which sees its new gaps
     assert np.isnan(table.contribution["empty"])
 
 
 @pytest.mark.parametrize("width", [3, 300])
-def test_a_constant_that_moves(rng, width):
+@pytest.mark.parametrize("method", ["auto", "hotelling"])
+def test_a_constant_that_moves(rng, width, method):
     a, b = rng.normal(size=(2, 30, width))
     a[:, 1], b[:, 1] = 5, 6
-    result = tw.compare(a, b)
+    result = tw.compare(a, b, method=method)
     assert result.p_value < 1e-6
     assert result.contributions.idxmax() == 1
 
 
 def test_a_copied_column_changes_nothing(rng):
     a, b = rng.normal(size=(2, 50, 3))
-    copied = tw.compare(a[:, [0, 1, 2, 0]], b[:, [0, 1, 2, 0]])
-    assert copied.p_value == pytest.approx(tw.compare(a, b).p_value)
+    copied = tw.compare(a[:, [0, 1, 2, 0]], b[:, [0, 1, 2, 0]], method="hotelling")
+    assert copied.p_value == pytest.approx(tw.compare(a, b, method="hotelling").p_value)
 
 
 def test_density_ratio_of_a_sample_to_itself(rng):

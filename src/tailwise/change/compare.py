@@ -1,134 +1,120 @@
 """Whether groups of rows differ, and in which columns."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
+from tailwise.change.comparison import Comparison, WindowComparison
+from tailwise.change.groups.drift import find_drift
 from tailwise.change.groups.means import compare_means
 from tailwise.change.groups.ratio import compare_densities
-from tailwise.change.series import as_series
+from tailwise.change.groups.reading import LEAST_ROWS, read_groups, stack
+from tailwise.change.groups.windows import compare_windows
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice, require_rows
-from tailwise.data.gaps import check_magnitudes, count_missing
-from tailwise.data.layout import Table, flatten
-from tailwise.data.limits import require_memory
-from tailwise.stats.cleaning import BadCells
-
-_LEAST_ROWS = 3
+from tailwise.data.layout import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """The result of `compare`.
+@overload
+def compare(
+    a: Any, b: Any, *more: Any, method: str = ..., random_state: int | None = ..., every: None = ...
+) -> Comparison: ...
 
-    Attributes
-    ----------
-    statistic : float
-        T², or the relative Pearson divergence.
-    p_value : float
-    contributions : Series
-        How much of the statistic goes when a column's difference is taken away. Related columns
-        overlap, so the parts need not add up. NaN for a column that could not be compared.
-    method : str
-    means : DataFrame
-        Columns by groups.
-    deviations : Series
-        Each column's standard deviation within the groups.
-    ratio : ndarray or None
-        For "density_ratio": the first group's density over the pooled one, at every group's rows.
-    set_aside : tuple of list of BadCells
-        For each group, the fill values, such as -999, that were taken as gaps.
 
-    Examples
-    --------
-    >>> import numpy as np, tailwise as tw
-    >>> before, after = np.random.default_rng(0).normal(size=(2, 100, 3))
-    >>> result = tw.compare(before, after + [0, 2, 0])
-    >>> bool(result.p_value < 0.001), int(result.contributions.idxmax())
-    (True, 1)
-    """
-
-    statistic: float
-    p_value: float
-    contributions: pd.Series = field(repr=False)
-    method: str
-    means: pd.DataFrame = field(repr=False)
-    deviations: pd.Series = field(repr=False)
-    ratio: Array | None = field(default=None, repr=False)
-    set_aside: tuple[list[BadCells], ...] = field(default=(), repr=False)
-
-    def _repr_html_(self) -> str:
-        return f"<p>p = {self.p_value:.3g}</p>{self.summary().to_html(max_rows=60)}"
-
-    def summary(self) -> pd.DataFrame:
-        """Tabulate how the groups differ in each column.
-
-        Returns
-        -------
-        DataFrame
-            One row a column, largest contribution first: the means, `difference` and
-            `contribution`. `difference` is in standard deviations, from the first group to the one
-            farthest from it.
-        """
-        shifts = np.nan_to_num(self.means.to_numpy() - self.means.to_numpy()[:, :1])
-        farthest = shifts[np.arange(len(shifts)), np.abs(shifts).argmax(axis=1)]
-        difference = (farthest / self.deviations).mask(self.deviations.eq(0) & (farthest == 0), 0)
-        table = self.means.assign(difference=difference, contribution=self.contributions)
-        return table.sort_values("contribution", ascending=False, kind="stable")
+@overload
+def compare(
+    a: Any, b: Any = ..., *more: Any, method: str = ..., random_state: int | None = ..., every: Any
+) -> WindowComparison: ...
 
 
 def compare(
-    a: Any, b: Any, *more: Any, method: str = "hotelling", random_state: int | None = 0
-) -> Comparison:
+    a: Any,
+    b: Any = None,
+    *more: Any,
+    method: str = "auto",
+    random_state: int | None = 0,
+    every: Any = None,
+) -> Comparison | WindowComparison:
     """Test whether groups of rows differ, and say in which columns.
 
-    The groups may differ in size and covariance. Rows may depend on their neighbours, and dated
-    ones are put in time order. Gaps are allowed; a column needs three values in every group.
+    The groups may differ in size, and may have gaps. Rows may depend on their neighbours, and
+    dated ones are put in time order.
 
     Parameters
     ----------
     a, b, *more : array, frame or DataArray
         The groups. Labelled columns are matched to those of `a`.
-    method : {"hotelling", "density_ratio"}, default "hotelling"
-        "hotelling" compares means. "density_ratio" sees any difference of distribution; its
-        p-value comes from 999 permutations, so it is at least 0.001.
+    method : {"auto", "hotelling", "density_ratio"}, default "auto"
+        "auto" tests for drift in each column's distribution, categories and share missing, and in
+        the relations between columns. The others take only numbers. "hotelling" compares means,
+        whatever the covariances. "density_ratio" compares joint distributions; its p-value comes
+        from 999 permutations, so it is at least 0.001.
     random_state : int, default 0
         Seeds the permutations.
+    every : int, str or timedelta, optional
+        Compare window by window: a number of rows, or a span such as "6h", "7D" or "month". Each
+        window of `b` is compared with `a`. Without `b`, each later window of `a` is compared with
+        its first.
 
     Returns
     -------
-    Comparison
+    Comparison, or WindowComparison with `every`
 
     Examples
     --------
     >>> import numpy as np, tailwise as tw
     >>> before, after = np.random.default_rng(0).normal(size=(2, 100, 3))
-    >>> result = tw.compare(before, after + [0, 1, 0])
-    >>> result.p_value < 0.001, int(result.contributions.idxmax())
-    (True, 1)
+    >>> result = tw.compare(before, after * [1, 3, 1])
+    >>> result.p_value < 0.001, result.changes[1]
+    (True, 'standard deviation from 1 to 2.98')
     """
-    check_choice("method", method, ["hotelling", "density_ratio"])
-    first = flatten(a, vector=True)
-    tables = [first, *(first.layout.match(other, "compare", vector=True) for other in (b, *more))]
-    require_memory(8 * sum(table.values.nbytes for table in tables), "compare", "Use fewer rows.")
-    series, bad = zip(*(_read(table, i) for i, table in enumerate(tables, 1)), strict=True)
-    groups = tuple(table.values for table in series)
-    counts = [len(table.values) - count_missing(table) for table in series]
-    known = np.min(counts, axis=0)
-    require_rows(known.max(), _LEAST_ROWS, "compare", "No column has as many in every group.")
-    usable = known >= _LEAST_ROWS
+    check_choice("method", method, ["auto", "hotelling", "density_ratio"])
+    if every is None and b is None:
+        raise ValueError("Give a second group, or windows to cut this one into with every.")
+    if every is not None and (more or method != "auto"):
+        raise ValueError("every takes one table, or a reference and a later one, by method 'auto'.")
+    sources = [a, *more] if b is None else [a, b, *more]
+    tables, bad, ignored = read_groups(sources, categories=method == "auto")
+    if every is not None:
+        return compare_windows(tables, every, bad, ignored)
+    result = _by_drift(tables) if method == "auto" else _by_one_test(tables, method, random_state)
+    return replace(result, set_aside=bad, ignored=ignored)
 
-    # Measured from one of its own values, a constant column is exactly zero.
-    origin = np.fmin.reduce(groups[0][:, usable])
-    groups = tuple(group[:, usable] - origin for group in groups)
-    means = np.array([np.nanmean(group, axis=0) for group in groups])
-    squares = sum(np.nansum((g - mean) ** 2, axis=0) for g, mean in zip(groups, means, strict=True))
-    deviations = np.sqrt(squares / (np.sum(counts, axis=0)[usable] - len(groups)))
-    scales = np.hypot(deviations, means.std(axis=0))
+
+def _by_drift(tables: list[Table]) -> Comparison:
+    stacked, sizes = stack(tables), [len(table.values) for table in tables]
+    p_value, columns, relations = find_drift(stacked, sizes)
+    gaps = np.vstack([np.isnan(stacked.values), stacked.codes < 0])
+    missing = np.add.reduceat(gaps, np.cumsum([0, *sizes[:-1]]), axis=1, dtype=float) / sizes
+    moments = np.full((len(gaps), len(tables) + 1), np.nan)
+    moments[: len(stacked.values)] = np.vstack(_moments([t.values for t in tables])).T
+    effects = np.where(gaps.all(axis=1), np.nan, columns.effects)
+    drift = np.column_stack([columns.p_values, effects, missing])
+    names = stacked.names
+    return Comparison(
+        float(columns.effects.max()),
+        p_value,
+        pd.Series(effects, names, name="contribution"),
+        "auto",
+        pd.DataFrame(moments[:, :-1], names, _numbered("mean", tables)),
+        pd.Series(moments[:, -1], names, name="deviation"),
+        drift=pd.DataFrame(drift, names, ["p_value", "effect", *_numbered("missing", tables)]),
+        changes=pd.Series(columns.changes, names, name="change"),
+        relations=pd.DataFrame(relations),
+    )
+
+
+def _by_one_test(tables: list[Table], method: str, random_state: int | None) -> Comparison:
+    known = np.min([np.count_nonzero(~np.isnan(table.values), axis=0) for table in tables], axis=0)
+    require_rows(known.max(), LEAST_ROWS, "compare", "No column has as many in every group.")
+    usable = known >= LEAST_ROWS
+    groups = [table.values[:, usable] for table in tables]
+    means, deviations = _moments(groups)
+    scales = np.hypot(deviations, np.ptp(means, axis=0) / 2)
     varying, parts = scales > 0, np.zeros(len(scales))
-    standard = [group[:, varying] / scales[varying] for group in groups]
+    standard = [(group[:, varying] - means[0, varying]) / scales[varying] for group in groups]
     statistic, p_value, ratio = 0.0, 1.0, None
     if varying.any() and method == "hotelling":
         statistic, p_value, parts[varying] = compare_means(standard)
@@ -136,28 +122,32 @@ def compare(
         rng = np.random.default_rng(random_state)
         statistic, p_value, parts[varying], ratio = compare_densities(standard, rng)
         shares = np.split(ratio, np.cumsum([len(group) for group in groups[:-1]]))
-        ratio = np.concatenate(list(map(Table.in_given_order, series, shares)))
+        ratio = np.concatenate(list(map(Table.in_given_order, tables, shares)))
 
-    columns, names = first.layout.columns(), [f"mean_{i + 1}" for i in range(len(groups))]
-    table = pd.DataFrame(np.vstack([means + origin, deviations, parts]).T, columns[usable])
+    columns, names = tables[0].layout.columns(), _numbered("mean", tables)
+    table = pd.DataFrame(np.vstack([means, deviations, parts]).T, columns[usable])
     table = table.set_axis([*names, "deviation", "contribution"], axis=1).reindex(columns)
+    contributions, deviation = table["contribution"], table["deviation"]
     return Comparison(
-        float(statistic),
-        float(p_value),
-        table["contribution"],
-        method,
-        table[names],
-        table["deviation"],
-        ratio,
-        bad,
+        float(statistic), float(p_value), contributions, method, table[names], deviation, ratio
     )
 
 
-def _read(table: Table, number: int) -> tuple[Table, list[BadCells]]:
-    """A group's rows that have a value, in time order, and its fill values."""
-    table, bad = as_series(table, "compare")
-    if (empty := np.isnan(table.values).all(axis=1)).any():
-        table = table.take(~empty)
-    require_rows(len(table.values), _LEAST_ROWS, f"Group {number}")
-    check_magnitudes(table)
-    return table, bad
+def _moments(groups: list[Array]) -> tuple[Array, Array]:
+    """Each group's means, and the standard deviations within the groups. NaN without values."""
+    # Measured from one of its own values, a constant column is exactly zero.
+    origin = np.fmin.reduce([np.fmin.reduce(group) for group in groups])
+    means, squares, freedom = [], 0.0, np.zeros(len(origin))
+    for group in groups:
+        known = ~np.isnan(group)
+        centred, counts = np.where(known, group - origin, 0), known.sum(axis=0)
+        means.append(centred.sum(axis=0) / np.where(counts, counts, np.nan))
+        centred -= np.nan_to_num(means[-1])
+        centred *= known
+        squares += np.einsum("ij,ij->j", centred, centred)
+        freedom += np.maximum(counts - 1, 0)
+    return np.array(means) + origin, np.sqrt(squares / np.where(freedom, freedom, np.nan))
+
+
+def _numbered(name: str, tables: list[Table]) -> list[str]:
+    return [f"{name}_{i + 1}" for i in range(len(tables))]

@@ -9,10 +9,11 @@ from tailwise.cli.output import check_outputs, emit
 
 def run(
     a: Source,
-    b: Source,
+    b: Source | None = None,
     /,
     *more: Path,
-    method: Literal["hotelling", "density_ratio"] = "hotelling",
+    method: Literal["auto", "hotelling", "density_ratio"] = "auto",
+    every: str | None = None,
     alpha: float = 0.05,
     reading: Reading = DEFAULT_READING,
     output: Output = DEFAULT_OUTPUT,
@@ -28,7 +29,11 @@ def run(
     more
         Further groups.
     method
-        hotelling compares means; density_ratio sees any difference of distribution.
+        auto tests each column's distribution, categories and gaps, and the relations between
+        columns. hotelling compares means only, and density_ratio the joint distribution of numbers.
+    every
+        Compare each window of B with A, or each window of A with its first. A window is a number
+        of rows, or a span such as 6h, 7D or month.
     alpha
         The p-value below which the groups are said to differ.
     """
@@ -36,6 +41,6 @@ def run(
     from tailwise.analysis.compare import compare_groups
 
     outcome = compare_groups(
-        a, b, *more, method=method, alpha=alpha, reading=reading.table_options()
+        a, b, *more, method=method, every=every, alpha=alpha, reading=reading.table_options()
     )
     emit(outcome.findings, output)

@@ -1,5 +1,5 @@
 """The tests behind `compare`."""
 
 SAVED_CLASSES = {
-    "change.compare": "Comparison",
+    "change.comparison": "Comparison WindowComparison",
 }

@@ -100,14 +100,14 @@ def _by_column(means: Array, residuals: list[Array]) -> tuple[float, float, Arra
     most = counts.min() * (1 + (counts.min() / counts.max()) ** 2)
     chances = special.fdtrc(n_groups - 1, np.minimum(1 / (3 * doubt), most), ratio)
     parts = special.chdtri(n_groups - 1, chances.clip(1e-300))
-    scale, width = _redundancy(residuals), means.shape[1]
+    scale, width = redundancy(residuals), means.shape[1]
     summed = special.chdtrc((n_groups - 1) * width / scale, parts.sum() / scale)
     # The sum sees many small differences, and the least chance a single large one.
     least = min(summed, width * chances.min())
     return float(parts.sum()), least * (2 - least), parts
 
 
-def _redundancy(residuals: list[Array]) -> float:
+def redundancy(residuals: list[Array]) -> float:
     """How many columns say what one says: its summed squared correlations, less chance's share."""
     rows = np.vstack(residuals)
     rows = rows[:: -(-len(rows) // 1000)]
