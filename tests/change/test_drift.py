@@ -55,7 +55,7 @@ def test_each_kind_of_change_is_found_in_its_column_alone(rng, kind):
     assert result.p_value < 1e-4
     assert table.index[0] == column
     assert table.index[table.p_value < 0.005].tolist() == [column]
-    assert words in table.change[column]
+    assert words in result.changes[column]
 
 
 @pytest.mark.parametrize("column", ["price", "van"])
@@ -63,7 +63,7 @@ def test_a_broken_relation_is_found_though_no_column_moved(rng, column):
     a = orders(rng, 500)
     result = tw.compare(a, a.assign(**{column: rng.permutation(a[column])}))
     assert result.p_value < 1e-6
-    assert result.summary().change[column].startswith("correlation with")
+    assert result.changes[column].startswith("correlation with")
     assert set(result.summary().query("p_value < 0.05").index) == {"size", "price", "van"}
 
 

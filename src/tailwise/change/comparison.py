@@ -63,7 +63,8 @@ class Comparison:
     ignored: tuple[object, ...] = field(default=(), repr=False)
 
     def _repr_html_(self) -> str:
-        return f"<p>p = {self.p_value:.3g}</p>{self.summary().to_html(max_rows=60)}"
+        table = self.summary() if self.changes is None else self.summary().join(self.changes)
+        return f"<p>p = {self.p_value:.3g}</p>{table.to_html(max_rows=60)}"
 
     def summary(self) -> pd.DataFrame:
         """Tabulate how the groups differ in each column.
@@ -74,15 +75,15 @@ class Comparison:
             One row a column, largest contribution first: the means, `difference` and
             `contribution`. `difference` is in standard deviations, from the first group to the one
             farthest from it. "auto" adds `p_value`, adjusted for the number of columns; `effect`,
-            the largest change in any aspect, on the scale of standard deviations; each group's
-            share missing; and `change`, in the column's own units.
+            the largest change in any aspect, on the scale of standard deviations; and each group's
+            share missing.
         """
         shifts = np.nan_to_num(self.means.to_numpy() - self.means.to_numpy()[:, :1])
         farthest = shifts[np.arange(len(shifts)), np.abs(shifts).argmax(axis=1)]
         difference = (farthest / self.deviations).mask(self.deviations.eq(0) & (farthest == 0), 0)
         table = self.means.assign(difference=difference, contribution=self.contributions)
         if self.drift is not None:
-            table = pd.concat([table, self.drift], axis=1).assign(change=self.changes)
+            table = pd.concat([table, self.drift], axis=1)
         return table.sort_values("contribution", ascending=False, kind="stable")
 
 

@@ -12,7 +12,8 @@ _MOST_NAMED, _MOST_DRAWN = 3, 15
 
 def describe_comparison(result: Any, names: list[str], alpha: float) -> Findings:
     """The findings of a result of `compare`."""
-    summary = result.summary().rename_axis("column").reset_index()
+    summary = result.summary() if result.changes is None else result.summary().join(result.changes)
+    summary = summary.rename_axis("column").reset_index()
     what = "means" if result.method == "hotelling" else "distributions"
     evidence, differ = _evidence(result.p_value), bool(result.p_value < alpha)
     verdict = [f"There is no evidence that the groups' {what} differ {evidence}."]
