@@ -42,6 +42,9 @@ FORMS = {
     "tag after tag": lambda table: table.sort_values(["Tag", "TimeStamp"]),
     "newest first": lambda table: table[::-1],
     "unknown names": lambda table: table.set_axis(["Ort", "Wann", "Zahl"], axis=1),
+    "padded tags": lambda table: table.assign(
+        Tag=table.Tag.where(table.index % 2 > 0, table.Tag + "\0")
+    ),
     "exported twice": lambda table: pd.concat([table, table]),
 }
 
@@ -66,6 +69,14 @@ def test_options_name_tags_and_other_dialects_read_alike(rng, saved):
     assert len(open_table(path, TableOptions(keep=["Tag"])).read()) == len(table)
     with pytest.raises(ValueError, match="no column 'Value'"):
         tw.read_table(path, columns=["Value"])
+
+
+def test_years_listed_variable_by_variable(rng, saved):
+    wide = pd.DataFrame(rng.normal(size=(30, 2)), pd.Index(range(1990, 2020), name="year"))
+    table = wide.add_prefix("v").reset_index().melt("year")
+    np.testing.assert_allclose(tw.read_table(saved(table)), wide)
+    with pytest.raises(ValueError, match="--time"):
+        tw.read_table(saved(table.drop(columns="year")))
 
 
 def test_bad_readings_are_gaps_and_states_are_set_aside(rng, saved):

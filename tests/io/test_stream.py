@@ -26,6 +26,7 @@ def read(text, names=("a", "b"), **options):
         "1,5;2\r\n\r\n3;-4,5\r\n",
         " a  b\n1.5 2\n  3   -4.5\n",
         '# log\n"a", "b"\n"1.5", "2"\n,\n"3", "-4.5"\n',
+        "a,b\n1.5,2,\n3,-4.5\n",
         "north,1.5,2\nsouth,3,-4.5\n",
         "a\tb\n1.5\t2\n3\t-4.5\n".encode("utf-16"),
         "a,b\n1.5,2\n3,-4.5\n".encode("utf-8-sig"),
@@ -94,6 +95,11 @@ def test_a_historians_word_is_a_gap_in_its_cell_alone(header):
 def test_long_rows_are_refused_with_the_reason(header):
     rows = read(header + "2024-01-01,TI1,2\n2024-01-01,PI2,3\n", ["TI1", "PI2"])
     assert all("long format" in row.reason for row in rows)
+
+
+def test_a_title_is_no_row():
+    title, row = read("Plant 7\na,b\n1,2\n")
+    assert isinstance(title, Malformed) and row.values.tolist() == [1, 2]
 
 
 def test_a_named_encoding():

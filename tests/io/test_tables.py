@@ -473,6 +473,11 @@ def test_parquet_is_read_by_its_own_index(read, index, name):
     assert read(CLEAN.set_axis(CLEAN.flow.to_numpy()).to_parquet()).index.name == "row"
 
 
+def test_a_parquet_index_that_is_only_described(read):
+    years = pd.RangeIndex(1950, 2030, 2, name="year")
+    assert list(read(CLEAN.set_axis(years).to_parquet()).index) == list(years)
+
+
 def test_a_partitioned_folder_is_one_table(tmp_path):
     CLEAN.assign(day=CLEAN.index.day).to_parquet(tmp_path / "parts", partition_cols=["day"])
     assert_same(read_table(tmp_path / "parts"))

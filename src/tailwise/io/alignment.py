@@ -15,6 +15,7 @@ _COVERED = 0.9  # of a tag's intervals should fit in one step
 _JITTER = 1.2  # intervals within this factor are alike
 _LEAST_READINGS = 3  # of a typical label, for it to be a series
 _REPEATS = 0.1  # of a tag's times may repeat, as when the clocks go back
+_BUNCHED = 4  # labels are read in bursts if a round of them takes under a quarter of their step
 _PHASES = 20  # places within a step that are tried for its boundary
 _SIXTIETHS = np.array([1, 2, 3, 5, 10, 15, 20, 30])
 _ROUND_STEPS = 1e6 * np.concatenate(  # in microseconds, from a millisecond to a week
@@ -30,7 +31,7 @@ _ROUND_STEPS = 1e6 * np.concatenate(  # in microseconds, from a millisecond to a
 def look_like_series(times: pd.Index, labels: pd.Series, is_coded: bool) -> bool:
     """Whether each label has a series of its own, rather than describing the rows of one.
 
-    `is_coded` says that the labels are spelled like tags, so that it is enough if they overlap.
+    `is_coded` says that the labels are named or spelled like tags, so that it is enough if they overlap.
     """
     readings = pd.DataFrame({"tick": _ticks(times), "label": labels}).sort_values("tick")
     groups = readings.groupby("label").tick
@@ -42,7 +43,9 @@ def look_like_series(times: pd.Index, labels: pd.Series, is_coded: bool) -> bool
     if is_coded or len(readings) > groups.ngroups * readings.tick.nunique() / _JITTER:
         return True  # nearly every label at every moment
     usual = own.groupby(readings.label).transform("median")
-    return _are_even(own, usual) and not _are_even(pooled, pooled.median())
+    # The days of the week also have even steps of their own, but take turns on one even clock.
+    are_bunched = usual.median() > _BUNCHED * groups.ngroups * pooled.median()
+    return _are_even(own, usual) and (are_bunched or not _are_even(pooled, pooled.median()))
 
 
 def _are_even(steps: pd.Series, usual: pd.Series | float) -> bool:

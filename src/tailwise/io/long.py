@@ -18,14 +18,17 @@ from tailwise.io.frames import Converter
 from tailwise.io.grid import Batch, Source, Stored
 from tailwise.io.options import TableOptions
 from tailwise.io.roles import Roles, find_column, is_id_name, listed, match_column
+from tailwise.io.times import is_time_name
 
 TAG = re.compile(
-    r"(tag|sensor|signal|channel|variable|parameter|metric|point|node|messstelle|messpunkt)"
+    r"(tag|_field|sensor|signal|channel|variable|parameter|metric|point|node|messstelle|messpunkt)"
     r"[ _.]?(name|id|index|path|no)?",
     re.I,
 )
+_TAG_LIKE = re.compile(r"name|id|key|item|series|measurement|attribute", re.I)
 _VALUE = re.compile(r"(.*[ _])?(value|val|reading|wert|messwert|valeur|valor)|pv", re.I)
 _QUALITY = re.compile(r"(.*[ _])?(quality|qualität|status|qual|qc|q)([ _]?(code|flag))?", re.I)
+_CODE = r"[A-Za-z].*\d\d"  # such as TI101
 _BAD = r"bad|fail|error|invalid|timeout|offline|not connected|schlecht"
 _OPC_GOOD, _OPC_UNCERTAIN = 192, 64
 _MAX_COLUMNS = 16  # a wider table is taken for long only if --long says so
@@ -39,9 +42,18 @@ def pivoted(source: Source, options: TableOptions) -> tuple[Source, TableOptions
     # Until the tags are columns, only the names of real columns mean anything.
     ignored = [name for name in options.ignore if match_column(name, names)]
     plain = replace(options, columns=None, ignore=ignored, keep=(), labels=None, categories=False)
+    tags = _possible_tags(source, options)
+    try:
+        roles = Roles(source, plain) if tags or options.long else None
+    except ValueError:  # the caller's choice of columns may mend it, or else it is raised again
+        roles = None
+    if roles and not roles.time and (options.long or any(map(TAG.fullmatch, tags))):
+        # Tag after tag, a time that is a plain number is not in order.
+        plain = replace(plain, time=[*filter(is_time_name, roles.measurements)][:1])
+        roles = Roles(source, plain)
     if options.long:
         tag, value = (find_column(name, names, "--long") for name in options.long)
-    elif found := _recognise(source, options, plain):
+    elif roles and (found := _recognise(source, roles, tags, plain, _named(source, options))):
         tag, value = found
     else:
         return source, options
@@ -54,45 +66,50 @@ def pivoted(source: Source, options: TableOptions) -> tuple[Source, TableOptions
     )
 
 
-def _recognise(
-    source: Source, options: TableOptions, plain: TableOptions
-) -> tuple[str, str] | None:
-    """The columns of tags and of values, if one measurement holds several series."""
-    if not 2 < len(source.names) <= _MAX_COLUMNS:
-        return None
-    named = {match_column(n, source.names) for n in (*options.keep, options.labels or "")} - {None}
+def _named(source: Source, options: TableOptions) -> list[str]:
+    """The real columns that the caller has given a role."""
+    given = (*options.keep, options.labels or "")
+    return [found for name in given if (found := match_column(name, source.names))]
+
+
+def _possible_tags(source: Source, options: TableOptions) -> list[str]:
+    """The likeliest first. A glance at one row spares most tables any further work."""
+    named = _named(source, options)
+    if not 2 <= len(source.names) <= _MAX_COLUMNS or any(map(TAG.fullmatch, named)):
+        return []
     tags = [
         name
         for name, cell in zip(source.names, source.sample[0], strict=True)
         if name not in named and (TAG.fullmatch(name) or is_id_name(name) or not is_value(cell))
     ]
-    try:
-        roles = Roles(source, plain) if tags else None
-    except ValueError:  # the caller's choice of columns may mend it
-        return None
-    if roles is None or not roles.time:
-        return None
+    return sorted(tags, key=lambda name: (not TAG.fullmatch(name), not _TAG_LIKE.fullmatch(name)))
+
+
+def _recognise(
+    source: Source, roles: Roles, tags: list[str], options: TableOptions, named: list[str]
+) -> tuple[str, str] | None:
+    """The columns of tags and of values, if one measurement holds several series."""
     quality = _quality_column(source.names)
     tags = [name for name in tags if name in roles.cells and name not in (*roles.time, quality)]
     tags = [name for name in tags if TAG.fullmatch(name) or name not in roles.measurements]
     values = [name for name in roles.measurements if name not in (*tags, *named, quality)]
-    for tag in sorted(tags, key=lambda name: not TAG.fullmatch(name)):
-        is_tag, is_value_named = bool(TAG.fullmatch(tag)), any(map(_VALUE.fullmatch, values))
-        if not (is_tag and is_value_named) and (len(values) != 1 or named):
+    value = next(filter(_VALUE.fullmatch, values), None)
+    is_single = bool(roles.time) and len(values) == 1
+    for tag in tags:
+        is_tag = TAG.fullmatch(tag)
+        if not (is_tag and value) and (named or not is_single):
             continue
-        if any(name and TAG.fullmatch(name) for name in named):
-            return None
-        labels, times = _first_readings(source, plain, tag, values[0])
+        labels, times = _first_readings(source, options, tag, value or values[0])
         is_several = labels.nunique() > 1
-        is_coded = is_value_named and labels[:100].str.contains(r"[A-Za-z].*\d\d").all()
-        if is_tag and is_several and len(values) > 1:
+        if is_tag and is_several and not is_single:
             raise ValueError(
-                f"It seems to have a row for each reading of a {tag!r}. Name the tags and the "
-                f"values, as in --long {tag} {values[0]}, or keep the rows apart with --by {tag}."
+                f"It seems to have a row for each reading of a {tag!r}. Give --long {tag} {value}"
+                f"{' and --time' * (not roles.time)}, or keep the rows apart with --by {tag}."
             )
-        if (is_tag and len(values) == 1 and (is_several or quality)) or (
-            is_several and not is_tag and look_like_series(times, labels, bool(is_coded))
-        ):
+        is_coded = _TAG_LIKE.fullmatch(tag) or labels[:100].str.contains(_CODE).all()
+        if is_tag and is_single and (is_several or quality):
+            return tag, values[0]
+        if is_several and look_like_series(times, labels, bool(value and is_coded)):
             return tag, values[0]
     return None
 

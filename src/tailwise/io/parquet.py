@@ -43,10 +43,17 @@ class Parquet:
             for column in described.get("columns", ())
             if str(column["numpy_type"]).startswith("period[")
         }
-        stored = [*schema.names, *(name for name in folders if name not in schema.names)]
+        index = described.get("index_columns", [])
+        # An index in even steps is described, not stored.
+        ranges = [
+            each for each in index if isinstance(each, dict) and each["name"] and path.is_file()
+        ]
+        self._ranges = {str(each["name"]): (each["start"], each["step"]) for each in ranges}
+        index = [*index, *self._ranges]
+        stored = list(schema.names)
+        stored += [name for name in (*folders, *self._ranges) if name not in stored]
         self.names = distinct_names(stored)
         self._stored = dict(zip(self.names, stored, strict=True))
-        index = described.get("index_columns", [])
         self.index: Sequence[str] = [name for name in self.names if self._stored[name] in index]
         self.keys: Sequence[str] = [*self.index, *self.names[len(schema.names) :]]
         self.sample = first_rows(next(self._tables(self.names, sample_size(len(stored)))))
@@ -66,14 +73,23 @@ class Parquet:
         stored = {name: self._stored[name] for name in wanted}
         for part, folders in self._parts.items():
             with ParquetFile(part, buffer_size=2**16, pre_buffer=False) as file:
-                if absent := set(stored.values()) - {*file.schema_arrow.names, *folders}:
+                made = {*folders, *self._ranges} - set(file.schema_arrow.names)
+                if absent := set(stored.values()) - {*file.schema_arrow.names, *made}:
                     raise ValueError(f"Its part {part} lacks {sorted(absent)}. See --ignore.")
+                start = 0
                 for rows in file.iter_batches(size, columns=list(stored.values())):
-                    yield pa.table({n: self._column(rows, s, folders) for n, s in stored.items()})
+                    for name in made:
+                        rows = rows.append_column(name, self._key(name, folders, start, len(rows)))
+                    start += len(rows)
+                    yield pa.table({name: self._column(rows, stored[name]) for name in stored})
 
-    def _column(self, rows: pa.RecordBatch, name: str, folders: dict[str, Any]) -> pa.Array:
-        if name in folders and name not in rows.schema.names:
-            return pa.repeat(folders[name], len(rows))
+    def _key(self, name: str, folders: dict[str, Any], start: int, count: int) -> pa.Array:
+        if name in folders:
+            return pa.repeat(folders[name], count)
+        first, step = self._ranges[name]
+        return pa.array(first + step * np.arange(start, start + count))
+
+    def _column(self, rows: pa.RecordBatch, name: str) -> pa.Array:
         column = rows[name]
         if pa.types.is_nested(column.type):  # lists and records, which Arrow cannot cast
             return pa.array(map(spelled, column.to_pylist()), pa.string())

@@ -101,8 +101,11 @@ def read_rows(
                 wanted.require_in(line)
             elif not line.startswith("#") or (table and table.could_hold(line)):
                 current = table or _Table(header, line, wanted)
-                yield (row := current.row(number, line))
-                table = current if header or not row.words else table
+                row = current.row(number, line)
+                if row.words and not (table or header or row.time):
+                    raise ValueError(f"It has {row.words[0]!r} in the place of a number.")
+                table = current
+                yield row
         except (ValueError, csv.Error) as error:
             yield Malformed(number, str(error))
 
@@ -204,6 +207,8 @@ class _Table:
             if "rownames" in cells and "rownames" not in header:
                 raise ValueError("It has one cell more than the header.")
             names = [find_column(name, grid.names, "the model") for name in wanted.names]
+        while header and grid.names[-1].startswith("Unnamed: ") and not cells[grid.names[-1]]:
+            grid.names.pop()  # rows may or may not end in a delimiter
         places = {name: place for place, name in enumerate(grid.names)}
         chosen = list(zip(wanted.names.items(), names, strict=True))
         self._numeric = {own: places[name] for (own, is_text), name in chosen if not is_text}
@@ -220,7 +225,7 @@ class _Table:
     def plain_row(self, number: int, line: str) -> Row | None:
         """The row, if it needs nothing but Python's float."""
         cells = self._dialect.split(line)
-        if len(cells) != self._width or self._mark == "," or line[0] == "#":
+        if not self._fits(cells) or self._mark == "," or line[0] == "#":
             return None
         chosen = [cells[place] for place in self._numeric.values()]
         try:
@@ -234,7 +239,7 @@ class _Table:
     def row(self, number: int, line: str) -> Row:
         """The row, with a gap for each word that stands in the place of a number."""
         cells = [cell.strip() for cell in self._dialect.split(line)]
-        if len(cells) < self._width or any(cells[self._width :]):
+        if not self._fits(cells):
             raise ValueError(f"Expected {self._width} cells and found {len(cells)}.")
         chosen = {name: cells[place] for name, place in self._numeric.items()}
         mark, values, words = self._mark or decimal_mark(chosen.values()), [], []
@@ -250,6 +255,9 @@ class _Table:
             words += [cell[:40]] * (value is None)
         self._mark = mark
         return self._finished(number, cells, values, tuple(words))
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self._width and not any(cells[self._width :])
 
     def _finished(
         self, number: int, cells: list[str], values: list[float], words: tuple[str, ...] = ()
