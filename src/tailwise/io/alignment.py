@@ -31,7 +31,7 @@ _ROUND_STEPS = 1e6 * np.concatenate(  # in microseconds, from a millisecond to a
 def look_like_series(times: pd.Index, labels: pd.Series, is_coded: bool) -> bool:
     """Whether each label has a series of its own, rather than describing the rows of one.
 
-    `is_coded` says that the labels are named or spelled like tags, so that it is enough if they overlap.
+    `is_coded` says that the labels are named or spelled like tags. Then they need only overlap.
     """
     readings = pd.DataFrame({"tick": _ticks(times), "label": labels}).sort_values("tick")
     groups = readings.groupby("label").tick

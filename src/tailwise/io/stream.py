@@ -8,6 +8,7 @@ import csv
 import io
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -94,7 +95,7 @@ def read_rows(
                 raise ValueError(TOO_LONG)
             if number <= options.skip_rows or not line.strip(' \t,;|"'):
                 continue
-            if table and (row := table.plain_row(number, line)):
+            if table and (row := table.clean_row(number, line)):
                 yield row
             elif wanted.is_header(line, header, is_first=not (table or header)):
                 header, table = line, None
@@ -222,25 +223,24 @@ class _Table:
         """Whether a line that begins with # is a row, such as one that begins with #N/A."""
         return not line.startswith("# ") and len(self._dialect.split(line)) == self._width
 
-    def plain_row(self, number: int, line: str) -> Row | None:
-        """The row, if it needs nothing but Python's float."""
-        cells = self._dialect.split(line)
-        if not self._fits(cells) or self._mark == "," or line[0] == "#":
-            return None
-        chosen = [cells[place] for place in self._numeric.values()]
-        try:
-            values = list(map(float, chosen))
-        except ValueError:
-            return None
-        if self._mark is None and "." in "".join(chosen):
-            self._mark = "."
-        return self._finished(number, cells, values) if math.isfinite(sum(values)) else None
+    def clean_row(self, number: int, line: str) -> Row | None:
+        """The row, if it is surely one: every cell is a number or a missing value."""
+        with suppress(ValueError):
+            if line[0] != "#" and not (row := self.row(number, line)).words:
+                return row
+        return None
 
     def row(self, number: int, line: str) -> Row:
         """The row, with a gap for each word that stands in the place of a number."""
-        cells = [cell.strip() for cell in self._dialect.split(line)]
-        if not self._fits(cells):
+        cells = self._dialect.split(line)
+        if len(cells) < self._width or "".join(cells[self._width :]).strip():
             raise ValueError(f"Expected {self._width} cells and found {len(cells)}.")
+        plain = [cells[place] for place in self._numeric.values()]
+        with suppress(ValueError):  # most rows need only Python's float
+            if self._mark != "," and math.isfinite(sum(values := list(map(float, plain)))):
+                self._mark = self._mark or ("." if "." in "".join(plain) else None)
+                return self._finished(number, cells, values)
+        cells = [cell.strip() for cell in cells]
         chosen = {name: cells[place] for name, place in self._numeric.items()}
         mark, values, words = self._mark or decimal_mark(chosen.values()), [], []
         for name, cell in chosen.items():
@@ -255,9 +255,6 @@ class _Table:
             words += [cell[:40]] * (value is None)
         self._mark = mark
         return self._finished(number, cells, values, tuple(words))
-
-    def _fits(self, cells: list[str]) -> bool:
-        return len(cells) >= self._width and not any(cells[self._width :])
 
     def _finished(
         self, number: int, cells: list[str], values: list[float], words: tuple[str, ...] = ()
