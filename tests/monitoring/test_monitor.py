@@ -1,3 +1,4 @@
+import itertools
 import pickle
 
 import numpy as np
@@ -5,7 +6,10 @@ import pandas as pd
 import pytest
 
 import tailwise as tw
+from tailwise.monitoring import stream
+from tailwise.report.detection import event_keys
 from tests import simulate
+from tests.monitoring.plants import driven, office
 
 CHARTS = {
     "monitor": tw.Monitor,
@@ -105,8 +109,8 @@ def test_alpha_holds(rng, draw):
 def test_tennessee_eastman(data_dir):
     monitor = tw.Monitor().fit(np.loadtxt(data_dir / "tep/d00.dat").T)
     normal, *faults = (np.loadtxt(path) for path in sorted(data_dir.glob("tep/*_te.dat")))
-    assert monitor.scan(normal).alarm.mean() <= 0.02
-    assert np.mean([monitor.scan(rows).alarm[160:] for rows in faults]) >= 0.85
+    assert monitor.scan(normal).alarm.mean() <= 0.015
+    assert np.mean([monitor.scan(rows).alarm[160:] for rows in faults]) >= 0.86
 
 
 def test_a_running_total_is_drift(rng):
@@ -121,8 +125,8 @@ def test_a_jump_in_a_drifting_sensor_shows_across_a_gap(rng):
     rows.iloc[1000:, 3] += 50
     rows.iloc[997:1000, 3] = rows.iloc[1100:1300, 3] = np.nan
     alarms = tw.Monitor(alpha=0.001).fit(rows[:900]).scan(rows[900:]).alarm
-    assert alarms[100]
-    assert not alarms[400]
+    assert alarms[100:200].all()
+    assert alarms[400:].all()  # fifty is more than it could have drifted since
 
 
 def test_one_row_is_matched_by_label_in_any_container(rng):
@@ -131,3 +135,78 @@ def test_one_row_is_matched_by_label_in_any_container(rng):
     expected = monitor.update(rows.to_numpy()[5]).score
     for given in (row, row.to_dict(), row.to_xarray()):
         np.testing.assert_allclose(monitor.reset().update(given).score, expected)
+
+
+def busy_plant(rng):
+    """Two machines with a cycle, given columns, modes and a counter, and trouble of each kind."""
+    rows = driven(rng, 2400).assign(use=office(rng, 2400).use, unit=["p", "q"] * 1200)
+    rows["total"] = rows.groupby("unit").flow.cumsum()
+    rows["valve"] = rng.standard_normal(2400) + 30 * (np.arange(2400) // 150 % 2)
+    for column, span, value in [("heat", 2100, 70.5), ("flow", 2200, np.nan), ("load", 2300, 9.0)]:
+        rows.loc[rows.index[span : span + 30], column] = value
+    rows.loc[rows.index[2350:], "valve"] = rows.valve.round()
+    return rows.drop(rows.index[2250:2270]), {"given": ["load", "product"], "by": "unit"}
+
+
+def waveform(rng):
+    wave = np.sin(np.arange(2300)[:, None] / 3.3 + [0, 1]) + 0.1 * rng.standard_normal((2300, 2))
+    wave[2100:2110], wave[2150:2155] = 3, np.nan
+    return pd.DataFrame(wave), {}
+
+
+@pytest.mark.parametrize("draw", [busy_plant, waveform])
+def test_a_stream_in_any_pieces_and_across_a_save_equals_the_scan(rng, tmp_path, draw):
+    rows, roles = draw(rng)
+    monitor = tw.Monitor(**roles).fit(rows[:2000])
+    whole, pieces = monitor.scan(rows[2000:]), []
+    edges = [*range(2000, 2040), *range(2040, len(rows), 17), len(rows)]
+    for start, stop in itertools.pairwise(edges):
+        pieces.append(monitor.update(rows[start:stop]))
+        if start == 2108:
+            tw.save(monitor, tmp_path / "state")
+            monitor = tw.load(tmp_path / "state")
+    np.testing.assert_allclose(np.concatenate([p.score for p in pieces]), whole.score, atol=1e-6)
+    pd.testing.assert_frame_equal(pd.concat([p.expected for p in pieces]), whole.expected)
+    events = pd.concat([p.events for p in pieces if len(p.events)])
+    events = events[~pd.Index(event_keys(events)).duplicated("last")]
+    events = events.sort_values(["first_row", "kind"], ignore_index=True)
+    pd.testing.assert_frame_equal(events, whole.events, check_dtype=False)
+
+
+def test_a_long_scan_works_out_the_same_expected_values(rng, monkeypatch):
+    rows = plant(rng)
+    monitor = tw.Monitor().fit(rows[:800])
+    short = monitor.scan(rows[:799:-1])
+    monkeypatch.setattr(stream, "_BATCH_CELLS", 500)
+    long = monitor.scan(rows[:799:-1])
+    pd.testing.assert_frame_equal(long.expected, short.expected)
+    pd.testing.assert_frame_equal(long.alarms, short.alarms)
+
+
+@pytest.mark.parametrize("make", CHARTS.values(), ids=CHARTS)
+@pytest.mark.parametrize("spoil", ["newest first", "a fill value", "an outage"])
+def test_an_untidy_reference_hides_no_fault(rng, make, spoil):
+    rows = plant(rng, 2500)[list("abd")]
+    rows.iloc[2400:, 0] += 7.5
+    reference = rows[:2000].copy()
+    if spoil != "newest first":
+        reference.iloc[500 : 600 if spoil == "an outage" else 501, 0] = -999.25
+    chart = make().fit(reference[:: -1 if spoil == "newest first" else 1])
+    alarms = chart.scan(rows[2000:]).alarm
+    assert alarms[:400].mean() < 0.04
+    assert alarms[400:403].any()
+    assert [cells.column for cells in chart.set_aside_] == ["a"] * (spoil != "newest first")
+
+
+@pytest.mark.parametrize("unit", [1e-80, 1e80])
+def test_units_do_not_matter(rng, unit):
+    rows = plant(rng)[list("abdw")]
+    plain, scaled = (tw.Monitor().fit(r[:900]).scan(r[900:]).score for r in (rows, rows * unit))
+    np.testing.assert_allclose(scaled, plain, atol=1e-4)
+
+
+def test_a_fitted_metric_and_a_random_state_are_taken(rng):
+    rows = plant(rng, 400)[list("abc")]
+    detector = tw.NeighborDensity(metric=tw.LMNN().fit(rows, rows.a > 0))
+    for chart in (tw.Monitor(detector), tw.Cusum(50, random_state=np.random.RandomState(0))):
+        assert chart.fit(rows).scan(rows[:9] + 9).alarm.any()

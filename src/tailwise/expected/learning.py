@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,6 +41,7 @@ class Settings(NamedTuple):
     cycles: Collection[str]  # of the clock
     period: float | None  # of a cycle in rows: zero to look for one, None for none
     flags: Array  # true for the columns that are to be left as they are
+    earlier: Expectation | None  # before rows were accepted, which have no say in what drifts
 
 
 class Learned(NamedTuple):
@@ -97,7 +98,10 @@ def _learn(series: Series, settings: Settings) -> Learned:
     explained = _explain(series, np.where(varying, values, centres), settings)
     errors, offsets = np.where(varying, explained.errors, 0), explained.fit.offsets
 
-    gains, paths = choose_gains(errors, series.runs[: series.n_first_runs]), np.zeros(values.shape)
+    gains, paths = (
+        (settings.earlier.level.gains if settings.earlier else choose_gains(errors, series.runs)),
+        np.zeros(values.shape),
+    )
     for gain in np.unique(gains[gains > 0]):
         for run in series.runs:
             paths[run, gains == gain] = smoothed(errors[run, gains == gain], gain)
@@ -135,26 +139,42 @@ def _learn(series: Series, settings: Settings) -> Learned:
 
 def _explain(series: Series, values: Array, settings: Settings) -> _Explained:
     # Given columns come first, since they are causes and the clock is not.
-    families, trend, grains = given_families(settings.given), None, resolutions(values)
+    families, trend = given_families(settings.given), None
+    find_modes = _mode_finder(series, resolutions(values), settings.earlier)
     features = series.features
     if "clock" in features:
         families += (timed := cycles.families(features["clock"], settings.step, settings.cycles))
         trend = cycles.trend_term(features["clock"], timed) if timed else None
-    fit, modes = _regress(series, values, grains, families, trend)
+    fit, modes = _regress(series, values, find_modes, families, trend)
     errors, profile = fit.residuals, None
     if tracker := _tracker(series, errors, settings.period):
         phases = [tracker.phases(errors[run], tracker.start()) for run in series.runs]
         features = features | {"phase": np.concatenate(phases)}
         families.append(period_family(tracker.period))
         profile, errors, _ = fit_regression(features, errors, families[-1:], series.folds)
-        modes = Modes.find(errors, grains)
+        modes = find_modes(errors)
     labels = modes.assign(errors) if modes else None
     errors = errors - modes.centres[labels] if modes else errors
     return _Explained(fit, tracker, profile, modes, labels, errors, features, families)
 
 
+def _mode_finder(
+    series: Series, grains: Array, earlier: Expectation | None
+) -> Callable[[Array], Modes | None]:
+    """A level that had drifted on by the time of an accepted stretch is no new mode."""
+    steady = np.ones(len(grains), bool)
+    if earlier:
+        steady = earlier.level.gains == 0
+        steady |= earlier.modes.directions.any(axis=1) if earlier.modes else False
+    return lambda errors: Modes.find(np.where(steady, errors, 0), grains, series.stretches)
+
+
 def _regress(
-    series: Series, values: Array, grains: Array, families: list[Family], trend: Term | None
+    series: Series,
+    values: Array,
+    find_modes: Callable[[Array], Modes | None],
+    families: list[Family],
+    trend: Term | None,
 ) -> tuple[Fit, Modes | None]:
     """The regression and the modes of its residuals, each fitted clear of the other."""
     features, groups = series.features, None
@@ -162,7 +182,7 @@ def _regress(
         features = features | {"group": series.row_groups.astype(float)}
         groups = Term("the group", (Axis.categories("group", max(series.groups) + 1),))
     fit = fit_regression(features, values, families, series.folds, groups, trend)
-    modes = Modes.find(fit.residuals, grains)
+    modes = find_modes(fit.residuals)
     for _ in range(2 * bool(families or groups)):
         if not modes:
             break
@@ -170,7 +190,7 @@ def _regress(
         centres -= medians(centres)
         fit = fit_regression(features, values - centres, families, series.folds, groups, trend)
         fit = fit._replace(residuals=fit.residuals + centres)
-        modes = Modes.find(fit.residuals, grains)
+        modes = find_modes(fit.residuals)
     if fit.offsets is not None and series.groups is not None:
         fit = fit._replace(offsets=fit.offsets[: max(series.groups) + 1])
     return fit, modes

@@ -12,7 +12,8 @@ from tailwise.stats.scale import robust_scales
 RIDGE = 1e-4  # of a row's weight: settles coefficients that no row, or two terms, would decide
 # Residuals are clipped at these many robust deviations in turn. That closes in on the median,
 # and then takes one efficient step from it.
-_CLIPS = (64, 16, 6, 3, 2, 1.5, 1, 1, 1, 3)
+_CLIPS = (48, 12, 4, *[1.5] * 10, 3)
+_CONVERGED = 0.1  # robust deviations
 
 
 def robust_fit(design: sparse.csr_array, targets: Array, ridge: Array) -> tuple[Array, Array]:
@@ -22,14 +23,17 @@ def robust_fit(design: sparse.csr_array, targets: Array, ridge: Array) -> tuple[
     given, with outliers drawn in and gaps filled.
     """
     solve = _factorised(design.T @ design + sparse.diags_array(ridge))
-    coefficients = np.zeros((design.shape[1], targets.shape[1]))
-    steps = np.nan_to_num(winsorised(targets))
-    for clip in _CLIPS:
+    coefficients = solve(design.T @ np.nan_to_num(winsorised(targets)))
+    fitted, clips = design @ coefficients, list(_CLIPS)
+    while True:
+        clip, scales = clips.pop(0), robust_scales(residuals := targets - fitted)
+        steps = np.nan_to_num(residuals.clip(-clip * scales, clip * scales))
         coefficients += solve(design.T @ steps)
-        fitted = design @ coefficients
-        limits = clip * robust_scales(residuals := targets - fitted)
-        steps = np.nan_to_num(residuals.clip(-limits, limits))
-    return coefficients + solve(design.T @ steps), fitted + steps
+        if not clips:
+            return coefficients, fitted + steps
+        before, fitted = fitted, design @ coefficients
+        if clip == _CLIPS[-2] and (np.abs(fitted - before) <= _CONVERGED * scales).all():
+            clips = clips[-1:]
 
 
 def held_out_fit(design: sparse.csr_array, targets: Array, folds: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,9 @@ _SEARCHED_ROWS = 20_000
 _LEAST_STAY = 5  # rows for each crossing of the valley, or else the modes are fleeting
 _WIDE = 0.15  # of the whole range: the least valley between fleeting modes
 _STRAYS = 0.02  # of the smaller side: so many rows may lie in the valley, on their way across
+_APART = 4.0  # standard deviations: so far off, an accepted stretch is a mode of its own
+
+Cut = tuple[Array, float]  # a direction, and a place along it
 
 
 @dataclass(frozen=True)
@@ -30,31 +34,39 @@ class Modes:
     cloud: Ellipsoid  # of all the rows, to fill gaps
 
     @classmethod
-    def find(cls, values: Array, grains: Array) -> Modes | None:
+    def find(cls, values: Array, grains: Array, stretches: Array) -> Modes | None:
         """The modes of rows in time order; None if there is only one.
 
-        `grains` is each column's resolution: the gaps between counts are no valleys.
+        `grains` is each column's resolution: the gaps between counts are no valleys. `stretches`
+        is above zero for rows that the user has accepted, which need no valley to be a mode.
         """
-        rows = values[spread_places(len(values), _SEARCHED_ROWS)]
-        gappy = np.isnan(rows).any(axis=1)
-        rows = rows[~gappy] if gappy.mean() < 0.5 else np.where(rows == rows, rows, medians(rows))
-        modes = cls._grow(rows, grains, fleeting=True)
+        places = np.union1d(spread_places(len(values), _SEARCHED_ROWS), np.flatnonzero(stretches))
+        gaps = np.isnan(values[places])
+        places = places[~(gaps.any(axis=1) if gaps.any(axis=1).mean() < 0.5 else gaps.all(axis=1))]
+        rows, stretches = values[places], stretches[places]
+        rows = np.where(rows == rows, rows, medians(rows))
+
+        def grow(*, fleeting: bool) -> Modes | None:
+            return cls._grow(
+                rows,
+                lambda members: (
+                    _deepest_valley(rows, members, grains, fleeting)
+                    or _accepted_cut(rows[members], stretches[members])
+                ),
+            )
+
         # Many modes between which rows flicker are the steps of a count or of a coarse sensor.
-        many = modes is not None and len(modes.centres) > _MOST_FLEETING
-        return cls._grow(rows, grains, fleeting=False) if many else modes
+        modes = grow(fleeting=True)
+        return grow(fleeting=False) if modes and len(modes.centres) > _MOST_FLEETING else modes
 
     @classmethod
-    def _grow(cls, rows: Array, grains: Array, *, fleeting: bool) -> Modes | None:
+    def _grow(cls, rows: Array, find_cut: Callable[[Array], Cut | None]) -> Modes | None:
         directions: list[Array] = []
         cuts: list[float] = []
         leaves, waiting = [], [(np.arange(len(rows)), np.zeros(_MOST_MODES - 1))]
         while waiting:
             members, path = waiting.pop(0)
-            valley = (
-                _deepest_valley(rows, members, grains, fleeting)
-                if len(cuts) < _MOST_MODES - 1
-                else None
-            )
+            valley = find_cut(members) if len(cuts) < _MOST_MODES - 1 else None
             if valley is None:
                 leaves.append((members, path))
                 continue
@@ -75,9 +87,7 @@ class Modes:
         return (sides @ self.paths - np.abs(self.paths).sum(axis=0)).argmax(axis=1)
 
 
-def _deepest_valley(
-    everything: Array, members: Array, grains: Array, fleeting: bool
-) -> tuple[Array, float] | None:
+def _deepest_valley(everything: Array, members: Array, grains: Array, fleeting: bool) -> Cut | None:
     """The direction and place of a cut, along a column or a leading principal axis."""
     rows = everything[members]
     count, width = rows.shape
@@ -103,6 +113,23 @@ def _deepest_valley(
             span = np.ptp(np.quantile(everything @ directions[:, best], [0.005, 0.995]))
             if stays >= _LEAST_STAY or (fleeting and high - low > _WIDE * span):
                 return directions[:, best], cut
+    return None
+
+
+def _accepted_cut(rows: Array, stretches: Array) -> Cut | None:
+    """Halfway between an accepted stretch and the earlier rows, by Fisher's discriminant."""
+    for stretch in np.unique(stretches[stretches > 0]):
+        own, earlier = rows[stretches == stretch], rows[stretches < stretch]
+        if len(earlier) < max(3 * rows.shape[1], _LEAST_ROWS):
+            continue
+        cloud, centre = Ellipsoid.from_moments(Moments.of(earlier)), medians(own)
+        root = cloud.root_precision()
+        direction = root @ (offset := (centre - cloud.mean) @ root)
+        cut = (centre + cloud.mean) @ direction / 2
+        # The centre of a few rows in many columns lies far off by chance.
+        apart = offset @ offset > _APART**2 + 2 * rows.shape[1] / len(own)
+        if apart and np.mean(own @ direction > cut) > 0.8 > np.mean(earlier @ direction > cut):
+            return direction, cut
     return None
 
 
@@ -134,4 +161,4 @@ def _needed(series: Array, cut: float) -> float:
     smaller = series[above] if above.mean() < 0.5 else series[~above]
     variance = smaller.var()
     roughness = np.mean(np.diff(smaller) ** 2) / (2 * variance) if variance > 0 else 1.0
-    return 1.5 + 60 / max(len(smaller) * min(roughness, 1), _LEAST_ROWS)
+    return 1.5 + 40 / max(len(smaller) * min(roughness, 1), _LEAST_ROWS)

@@ -54,6 +54,13 @@ def faults(residuals: Array) -> Array:
     return found
 
 
+def passing_modes(modes: Array) -> Array:
+    """Which rows are in a mode that is seldom visited, and so may as well be a fault."""
+    visits = np.bincount(modes[np.diff(modes, prepend=-1) != 0])
+    shares = np.bincount(modes) / len(modes)
+    return ((visits < _LEAST_VISITS) & (shares < _MOST_OUTAGE))[modes]
+
+
 def _standardised(residuals: Array) -> Array:
     offsets = residuals - medians(residuals)
     return np.nan_to_num(offsets / (robust_scales(offsets) + 1e-100))

@@ -15,6 +15,7 @@ from tailwise.expected.terms import Axis, Term
 from tailwise.stats.scale import root_mean_squares
 
 _PHASES = 512  # at least so many are tried, which places a steep edge within a fraction of a row
+_FITTED_ROWS, _FITTED_PERIODS = 3000, 20
 _DIRECTIONS = 3
 _MOST_TREND_KNOTS = 9
 _WORST_MISFIT = 16.0  # a fault costs every phase the same
@@ -33,6 +34,7 @@ class PhaseTracker:
     @classmethod
     def fit(cls, values: Array, period: float, *, insist: bool) -> PhaseTracker | None:
         """None if the cycle does not predict held-out blocks of the consecutive rows `values`."""
+        total, values = len(values), values[: max(_FITTED_ROWS, round(_FITTED_PERIODS * period))]
         count = len(values)
         rows, folds = {"phase": np.arange(count, dtype=float)}, np.arange(count) * N_FOLDS // count
         knots = np.linspace(0, count, int(np.clip(count / period / 2, 2, _MOST_TREND_KNOTS)))
@@ -48,7 +50,7 @@ class PhaseTracker:
         scales = np.where(cyclic, np.maximum(noises, 0.01 * signals), np.inf)
         _, sizes, axes = np.linalg.svd((profile - profile.mean(axis=0)) / scales, False)
         projection = (axes[:_DIRECTIONS][sizes[:_DIRECTIONS] > 0.1 * sizes[0]] / scales).T
-        return cls(float(period), projection, (profile @ projection).T.copy(), count % period)
+        return cls(float(period), projection, (profile @ projection).T.copy(), total % period)
 
     def start(self) -> dict[str, Array]:
         """The state of a new stream."""

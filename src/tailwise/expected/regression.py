@@ -15,7 +15,7 @@ from tailwise.expected.terms import Features, Term
 from tailwise.stats.scale import medians, robust_scales
 
 N_FOLDS = 10
-_CHOOSING_ROWS = 20_000
+_CHOOSING_ROWS, _ROWS_A_KNOT = 5000, 20
 _OUTLIER = 2  # robust standard deviations
 _CLEAR_GAIN = 0.2  # of the squared error: so much counts even if few blocks show it
 _LEAST_GAIN = 0.005  # less is not worth a term, however certain
@@ -77,7 +77,9 @@ def fit_regression(
     if len(known) < 2 * N_FOLDS or not (families or groups):
         return Fit(Regression(centres, []), targets - centres, None)
     data = _Data(features, targets - centres, folds).take(known)
-    sample = data.take(spread_places(len(known), _CHOOSING_ROWS))
+    finest = max((term.size for family in families for term in family), default=0)
+    size = max(_CHOOSING_ROWS, _ROWS_A_KNOT * max(finest, groups.size if groups else 0))
+    sample = data.take(spread_places(len(known), size))
     always = [groups] if groups else []
     terms, follows = _choose(sample, families, always, trend)
     constants, coefficients, _, predictions = _fit_terms(data, terms, follows, trend, held_out=True)

@@ -19,7 +19,7 @@ class Series:
     elapsed: Array  # the rows' worth of time before each row
     runs: list[slice]
     groups: list[int] | None  # each run's machine
-    n_first_runs: int  # the later ones were accepted since, and have no say in what drifts
+    stretches: Array  # for each row: 0 in the first reference, or which accepted stretch it is in
 
     @cached_property
     def lengths(self) -> list[int]:

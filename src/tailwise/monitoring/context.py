@@ -51,7 +51,7 @@ class Context:
             elapsed=np.concatenate(elapsed),
             runs=list(map(slice, edges, edges[1:])),
             groups=None if None in groups else [groups[key] for key in keys],
-            n_first_runs=edges.index(len(stretches[0].values)),
+            stretches=np.repeat(range(len(stretches)), [len(t.values) for t in stretches]),
         )
 
     def number(self, group: Any) -> int:

@@ -17,7 +17,7 @@ from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
 from tailwise.expected.cycles import DAY, PERIODS
 from tailwise.expected.learning import Learned
-from tailwise.expected.outages import faults
+from tailwise.expected.outages import faults, passing_modes
 from tailwise.monitoring import stream
 from tailwise.monitoring.audit import Finding, audit, cleaned, read_reference
 from tailwise.monitoring.chart import Chart
@@ -180,6 +180,8 @@ class Monitor(Chart):
         suspect = faults(residuals.standard)
         if table.groups is None:
             suspect |= faults(residuals.deviations / residuals.scales)
+        if (modes := learned.residuals.modes) is not None:
+            suspect |= passing_modes(modes)[:, None] & (np.abs(residuals.standard) > 3)
         suspect &= learned.varying
         if suspect.any():
             self._learn([table := table.with_values(np.where(suspect, np.nan, table.values))])
@@ -230,8 +232,9 @@ class Monitor(Chart):
 
     def _fitted(self, stretches: list[Table]) -> tuple[Pipeline, Learned]:
         cycles, period = _read_cycles(self.cycles, is_dated(stretches[0].labels))
+        earlier = self._pipeline if len(stretches) > 1 else None
         with small_algebra(3 * self.n_features_in_ + 10):  # the width of a window's features
-            return Pipeline.fit(stretches, self.detector, cycles, period)
+            return Pipeline.fit(stretches, self.detector, cycles, period, earlier)
 
     def _learn(self, stretches: list[Table]) -> Learned:
         self._pipeline, learned = self._fitted(stretches)

@@ -62,11 +62,13 @@ class Pipeline:
         detector: Detector | None,
         cycles: Collection[str],
         period: float | None,
+        earlier: Pipeline | None = None,
     ) -> tuple[Pipeline, Learned]:
         """Learn from tables whose rows come group by group, and in time order within each."""
         context, series = Context.learn(stretches)
         flags = find_flags(series.values)
-        learned = learn(series, Settings(context.given, context.clock.step, cycles, period, flags))
+        settings = context.given, context.clock.step, cycles, period, flags
+        learned = learn(series, Settings(*settings, earlier.expectation if earlier else None))
         reference = Reference.of(series, learned, flags)
         fitted = RowCheck.fit(reference, detector, stretches[0].layout)
         fitted += [each for check in _CHECKS for each in check.fit(reference)]

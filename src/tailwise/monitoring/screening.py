@@ -17,6 +17,7 @@ from tailwise.monitoring.stream import Judgement, group_key, split_groups
 
 _FOLDS, _FOLDS_IF_LONG = 4, 2
 _LONG = 2**20  # cells: half of so many is reference enough
+_MARGIN = 0.12  # of a stretch, on each side, so that a fault across its edge is not learned
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class CrossFitted:
         if table.groups is not None:
             lengths = {group_key(g): len(rows) for g, rows in split_groups(table).items()}
         count = _FOLDS if table.values.size < _LONG else _FOLDS_IF_LONG
-        folds = np.concatenate([np.arange(n) * count // n for n in lengths.values()])[:, None]
-        others = (np.where(folds == fold, np.nan, table.values) for fold in range(count))
+        places = np.concatenate([np.arange(n) * count / n for n in lengths.values()])[:, None]
+        barred = (np.abs(places - fold - 0.5) <= 0.5 + _MARGIN for fold in range(count))
+        others = (np.where(rows, np.nan, table.values) for rows in barred)
         return cls([fit(table.with_values(values)) for values in others], lengths)
 
     def threshold(self, alpha: float) -> float:

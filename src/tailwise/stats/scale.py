@@ -24,10 +24,13 @@ def root_mean_squares(values: Array) -> Array:
 def robust_scales(residuals: Array) -> Array:
     """Each column's standard deviation if it is Gaussian, from the median distance from zero.
 
-    Where most cells are exactly zero, a share of the mean distance stands in.
+    Where most cells are all but zero, a share of the distance of the others stands in.
     """
     sizes = np.abs(spread_sample(residuals, _SAMPLE_ROWS))
-    return np.maximum(1.4826 * medians(sizes), 0.2 * np.nan_to_num(sizes).mean(axis=0))
+    filled = np.nan_to_num(sizes)
+    upper = np.partition(filled, rank := len(sizes) * 3 // 4, axis=0)[rank]
+    others = np.where(upper > 1e-6 * filled.mean(axis=0), upper, filled.mean(axis=0))
+    return np.maximum(1.4826 * medians(sizes), 0.2 * others)
 
 
 def resolutions(values: Array) -> Array:
