@@ -97,8 +97,8 @@ def test_within_its_gate_the_level_is_an_exponentially_weighted_mean(rng):
     values = rng.uniform(-1, 1, (200, 1))
     values[50:60] = np.nan
     slow, one = smoothed(values, 0.1), np.ones(1)
-    level = Level(0.1 * one, 0 * one, one, one)
-    levels = level.follow(values, np.ones((200, 1)), np.ones(200), slow[0].copy(), 0 * one)[0]
+    level = Level(0.1 * one, 0 * one, one, one, one)
+    levels = level.follow(values, np.ones((200, 1)), np.ones(200), level.start(slow[0], 0 * one))[0]
     by_pandas = pd.Series([slow[0, 0], *values[:-1, 0]]).ewm(
         alpha=0.1, adjust=False, ignore_na=True
     )

@@ -53,6 +53,37 @@ def test_a_counter_is_watched_by_its_steps(rng):
     assert found.expected.iloc[500, 0] == pytest.approx(rows[1499, 0] + 10, abs=0.5)
 
 
+@pytest.mark.parametrize(("step", "decimals"), [(1 / 6, 2), (1 / 60, 1), (1 / 60, 2)])
+def test_the_rounding_of_an_hour_meter_is_no_fault(rng, step, decimals):
+    rows = steady(rng, 3000).assign(c=(1000 + step * np.arange(3000)).round(decimals))
+    found = tw.Monitor().fit(rows[:1500]).scan(rows[1500:][rng.random(1500) > 0.03])
+    assert not (found.blame == 2).any()
+
+
+def test_a_heavy_tailed_column_does_not_hide_a_fault_in_another(rng):
+    rows = np.c_[np.maximum(ar1(rng, 2400, 0.95) - 1.2, 0), rng.standard_normal(2400)]
+    rows[2100, 1], rows[2300:, 1] = 6, rows[2300:, 1] + 2
+    alarms = tw.Monitor().fit(rows[:2000]).scan(rows[2000:]).alarm
+    assert alarms[100]
+    assert alarms[300:].mean() > 0.85
+
+
+def test_a_wandering_level_does_not_take_in_a_small_lasting_shift(rng):
+    series = 0.5 * np.sin(np.arange(5000) / 300) + rng.standard_normal(5000)
+    series[4000:4300] += 2.5
+    alarms = tw.Monitor().fit(series[:3000]).scan(series[3000:]).alarm
+    assert alarms[1000:1300].mean() > 0.85
+    assert alarms[1320:].mean() < 0.03
+
+
+def test_a_skipped_beat_is_the_most_severe_event(rng):
+    turns = np.cumsum(np.repeat(rng.normal(1, 0.1, 80), 100) / 100)
+    beats = np.exp(-((turns % 1 - 0.5) ** 2) / 0.002) * (turns.astype(int) != 65)
+    beats += 0.03 * rng.standard_normal(len(beats))
+    event = worst(tw.Monitor().fit(beats[:5000]).scan(beats[5000:]))
+    assert 65 < turns[5000 + event.first_row] < 67
+
+
 @pytest.mark.parametrize("jitter", [0, 0.08])
 def test_an_odd_beat_is_the_most_severe_event(rng, jitter):
     turns = np.cumsum(np.repeat(rng.normal(1, jitter, 150), 40) / 40)

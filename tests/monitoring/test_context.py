@@ -56,6 +56,7 @@ def test_cycles_can_be_named_or_switched_off(rng):
         ({"cycles": "month"}, "cycles must be"),
         ({"cycles": 1}, "cycles must be"),
         ({"cycles": "day"}, "needs dated rows"),
+        ({"cycles": 80}, "too short"),
         ({"detector": tw.Hotelling(alpha=0.3)}, "would have no effect"),
         ({"given": "load"}, "no column 'load'"),
     ],
@@ -85,6 +86,33 @@ def test_a_given_value_outside_the_reference_is_no_fault_of_the_sensors(rng, col
     assert (event.first_row, event.last_row, event.overall) == (100, 119, [column])
     assert event.value == value
     assert not (found.blame[100:120] == found.columns.index("flow")).any()
+
+
+def test_a_missing_given_value_leaves_the_range_watched(rng):
+    rows = driven(rng, 1600)
+    rows.iloc[5, 0] = -999
+    rows.loc[rows.index[1500:], "load"] = np.nan
+    rows.loc[rows.index[1550:], "heat"] += 273
+    monitor = tw.Monitor(given=GIVEN).fit(rows[:1400])
+    found = monitor.scan(rows[1400:])
+    assert [cells.column for cells in monitor.set_aside_] == ["load"]
+    assert found.events.query("kind == 'missing'").overall.item() == ["load"]
+    assert not found.alarm[100:150].any()
+    assert found.alarm[150:].all()
+
+
+def test_a_curve_is_not_trusted_beyond_the_reference(rng):
+    load = np.r_[rng.uniform(20, 100, 1500), rng.uniform(110, 135, 200)]
+    rows = pd.DataFrame({"load": load, "heat": load**2 / 100 + 0.2 * rng.standard_normal(1700)})
+    assert tw.Monitor(given="load").fit(rows[:1500]).scan(rows[1500:]).alarm.mean() < 0.02
+
+
+def test_a_cycle_is_read_on_the_clock_of_the_reference(rng):
+    rows = office(rng, 24 * 35, tz="Asia/Tokyo")
+    monitor, later = tw.Monitor().fit(rows[: 24 * 28]), rows[24 * 28 :]
+    np.testing.assert_equal(monitor.scan(later.tz_convert("UTC")).score, monitor.scan(later).score)
+    with pytest.raises(ValueError, match="no dates"):
+        monitor.scan(later.to_numpy())
 
 
 @pytest.mark.parametrize("share", [0, 0.5])
@@ -117,13 +145,23 @@ def test_a_fleet_shares_a_model_and_is_ranked(rng):
     assert (units[found.events.first_row] == units[found.events.last_row]).all()
 
 
-def test_a_new_machine_learns_its_offset_and_is_then_watched(rng):
-    rows = fleet(rng, 4000, 10)
-    new = rows[rows.unit == "m9"].copy()
-    new.iloc[300:, 0] += 5
-    alarms = tw.Monitor(by="unit").fit(rows[rows.unit != "m9"]).scan(new).alarm
-    assert alarms[:300].mean() < 0.04
-    assert alarms[300:].mean() > 0.95
+@pytest.mark.parametrize("known", [1, 9])
+def test_a_new_machine_learns_its_offset_and_is_then_watched(rng, known):
+    rows = fleet(rng, 400 * (known + 10), known + 10)
+    rows.loc[faulty := rows.index >= 300 * (known + 10), "a"] += 5
+    new = np.arange(len(rows)) % (known + 10) >= known
+    alarms = tw.Monitor(by="unit").fit(rows[~new & ~faulty]).scan(rows).alarm
+    assert alarms[new & ~faulty].mean() < 0.025
+    assert alarms[new & faulty].mean() > 0.95
+
+
+def test_a_small_machine_is_judged_by_its_own_spread(rng):
+    rows = fleet(rng, 3600)
+    rows[["a", "b"]] *= np.tile([1, 2, 4, 8, 12, 20], 600)[:, None]
+    rows.loc[faulty := (rows.unit == "m0") & (rows.index >= 3000), "a"] += 6
+    alarms = tw.Monitor(by="unit").fit(rows[:1800]).scan(rows).alarm
+    assert alarms[faulty].mean() > 0.95
+    assert alarms[1800:][rows.unit[1800:] == "m5"].mean() < 0.04
 
 
 def test_a_machine_is_the_same_under_a_number_or_its_text(rng):

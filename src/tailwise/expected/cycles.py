@@ -12,7 +12,7 @@ DAY = 86_400.0
 PERIODS = {"day": DAY, "week": 7 * DAY, "year": 365.2425 * DAY}
 _NAMES = {"day": "a daily cycle", "week": "a weekly cycle", "year": "a yearly cycle"}
 _KNOTS = {"day": (6, 12, 24, 48, 144, 288, 1440), "week": (42, 168, 336, 672), "year": (6, 12, 26)}
-_LEAST_REPEATS = 1.5  # with fewer, no held-out block has been seen before
+LEAST_REPEATS = 1.5  # with fewer, no held-out block has been seen before
 _MOST_TREND_KNOTS = 9
 
 
@@ -33,7 +33,7 @@ def families(clock: Array, step: float, wanted: Collection[str]) -> list[Family]
         return [Axis.cycle("clock", period, size) for size in sizes]
 
     def seen(cycle: str) -> bool:
-        return cycle in wanted and span >= _LEAST_REPEATS * PERIODS[cycle]
+        return cycle in wanted and span >= LEAST_REPEATS * PERIODS[cycle]
 
     day, week, year = (_NAMES[cycle] for cycle in PERIODS)
     found: list[Family] = [[Term(day, (axis,)) for axis in axes("day")]] if seen("day") else []

@@ -55,6 +55,7 @@ class Given:
         if values.dtype == object:
             raise ValueError(f"The given column {self.name!r} held numbers, and now holds text.")
         low, high = self._limits
+        values = values.clip(-1e300, 1e300)  # an infinite one is far outside too
         sides = 0 * values + (values > high) - (values < low)
         return np.where(sides, np.nan, values), sides
 

@@ -17,6 +17,8 @@ from tailwise.expected.spread import Spread
 from tailwise.expected.terms import Features
 from tailwise.expected.wear import Wear
 
+_EXTRAPOLATED = 0.7  # of its move: the doubt in a line that runs on beyond the reference
+
 
 class Residuals(NamedTuple):
     """Rows by columns. A counter's residuals are those of its step."""
@@ -41,14 +43,14 @@ class Expectation:
     level: Level
     wear: Wear | None
     offsets: Array  # one row for each group, and a last for a new one
+    factors: Array  # of the spread
     levels: Array  # where a stream begins, offset included
     doubts: Array
 
     def start(self, group: int = -1) -> dict[str, Any]:
         """The state of a new stream."""
-        state = {"levels": self.levels[group].copy(), "doubts": self.doubts[group].copy()}
-        if self.modes:
-            state["offset"] = self.offsets[group]
+        state = {"level": self.level.start(self.levels[group], self.doubts[group])}
+        state |= {"offset": self.offsets[group], "factor": self.factors[group]}
         if self.counters:
             state["readings"] = self.counters.start()
         if self.wear:
@@ -64,15 +66,16 @@ class Expectation:
             values, readings = self.counters.steps(values, elapsed, state["readings"])
         expected = self.regression.predict(features, count)
         if self.tracker and self.profile:
-            features = features | {"phase": self.tracker.phases(values - expected, state)}
+            features = features | {"phase": self.tracker.phases(values - expected, elapsed, state)}
             expected += self.profile.predict(features, count)
         if self.modes:
             modes = self.modes.assign(values - expected - state["offset"])
             expected += self.modes.centres[modes]
         deviations, scales = values - expected, self.spread.scales(features, modes, count)
-        levels, standard = self.level.follow(
-            deviations, scales, elapsed, state["levels"], state["doubts"]
-        )
+        scales *= state["factor"]
+        if (moves := self.regression.extrapolation(features)) is not None:
+            scales = np.hypot(scales, _EXTRAPOLATED * moves)
+        levels, standard = self.level.follow(deviations, scales, elapsed, state["level"])
         expected += levels
         if self.wear:
             standard -= (moved := self.wear.follow(standard, state["wear"]))

@@ -16,6 +16,7 @@ from tailwise.stats.scale import root_mean_squares
 
 _PHASES = 512  # at least so many are tried, which places a steep edge within a fraction of a row
 _FITTED_ROWS, _FITTED_PERIODS = 3000, 20
+_GAP = 3.5  # rows' worth of time: a cycle runs on through a longer pause than a weekend's
 _DIRECTIONS = 3
 _MOST_TREND_KNOTS = 9
 _WORST_MISFIT = 16.0  # a fault costs every phase the same
@@ -59,18 +60,29 @@ class PhaseTracker:
         misfits[[0, round(self.next_phase / self.period * size) % size]] = 0.5, 0
         return {"misfits": misfits, "offsets": np.zeros((n_directions, size)), "age": np.zeros(2)}
 
-    def phases(self, values: Array, state: dict[str, Array]) -> Array:
+    def phases(self, values: Array, elapsed: Array, state: dict[str, Array]) -> Array:
         """Each row's phase, in rows, from that row and those before it."""
         phases, twice = np.empty(len(values)), np.tile(self.profile, 2)
         points = np.ascontiguousarray(np.nan_to_num(values) @ self.projection)
         points[np.isnan(values[:, self.projection.any(axis=1)]).any(axis=1)] = np.nan
-        _track(points, twice, self.period, state["misfits"], state["offsets"], state["age"], phases)
+        advances = np.where(elapsed > _GAP, np.rint(elapsed), 1)
+        _track(
+            points,
+            advances,
+            twice,
+            self.period,
+            state["misfits"],
+            state["offsets"],
+            state["age"],
+            phases,
+        )
         return phases
 
 
 @kernel
 def _track(
     points: Array,
+    advances: Array,
     profile: Array,
     period: float,
     misfits: Array,
@@ -85,8 +97,8 @@ def _track(
     size, errors = len(misfits), np.empty(len(misfits))
     span = max(period, 100.0)
     for row in range(len(points)):
-        phase = age[0] % period
-        age[0] += 1
+        phase = (age[0] + advances[row] - 1) % period
+        age[0] += advances[row]
         if points[row, 0] == points[row, 0]:
             age[1] += 1
             first, gain = int(phase / period * size + 0.5), 1 / min(age[1] + 1, span)

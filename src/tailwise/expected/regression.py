@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -45,6 +45,23 @@ class Regression:
         for term, columns, coefficients in self.effects:
             predictions[:, columns] += term.evaluate(features, coefficients)
         return predictions
+
+    def extrapolation(self, features: Features) -> Array | None:
+        """How far the lines that run on beyond the reference move each prediction; None if not."""
+        moves = None
+        for term, columns, coefficients in self.effects:
+            if held := term.held_within(features):
+                steps = [term.evaluate(each, coefficients) for each in (features, features | held)]
+                moves = np.zeros((len(steps[0]), len(self.constants))) if moves is None else moves
+                moves[:, columns] += np.abs(steps[0] - steps[1])
+        return moves
+
+    def driven_by(self, features: Collection[str]) -> Array:
+        """Whether each column follows any of these features."""
+        driven = np.zeros(len(self.constants), bool)
+        for term, columns, _ in self.effects:
+            driven[columns] |= any(axis.feature in features for axis in term.axes)
+        return driven
 
     def follows(self, column: int) -> list[str]:
         """The names of the column's effects."""

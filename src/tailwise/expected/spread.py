@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise.data.blocks import Array
+from tailwise.data.blocks import Array, spread_sample
+from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.moments import Moments
 from tailwise.expected.least_squares import winsorised
-from tailwise.expected.regression import Family, Regression, fit_regression
+from tailwise.expected.regression import Regression, fit_regression
 from tailwise.expected.terms import Features
 from tailwise.stats.scale import root_mean_squares
 
+if TYPE_CHECKING:
+    from tailwise.expected.explaining import Explained
+
 _LEAST_SHARE = 0.25  # of a column's usual spread: a calm stretch of the reference may be luck
+_LEFT_FREE = 0.1  # of a column's variance, given the others
+_FINEST = 4  # of each family's resolutions: a spread is harder to see than a mean
 _PRIOR_ROWS = 20  # a mode's own spread counts as much as the common one after so many rows
 
 
@@ -26,15 +33,10 @@ class Spread:
 
     @classmethod
     def fit(
-        cls,
-        errors: Array,
-        floors: Array,
-        modes: Array | None,
-        features: Features,
-        families: Sequence[Family],
-        folds: Array,
+        cls, errors: Array, floors: Array, explained: Explained, folds: Array
     ) -> tuple[Spread, Array]:
         """The spread of `errors`, never below `floors`, and each row's as if it were held out."""
+        modes, features = explained.labels, explained.features
         errors = winsorised(errors)
         common = np.maximum(root_mean_squares(errors), floors)
         by_mode = common[None]
@@ -46,10 +48,11 @@ class Spread:
         scales = cls(by_mode, None).scales(features, modes, len(errors))
         roots = np.sqrt(np.abs(errors) / scales)
         roots /= np.maximum(np.nanmean(roots, axis=0), 1e-6)
-        fit = fit_regression(features, roots, families, folds)
+        roots[:, _tied(errors)] = 1
+        fit = fit_regression(features, roots, [f[:_FINEST] for f in explained.families], folds)
         if not fit.regression.effects:
             return cls(by_mode, None), scales
-        held_out = np.nan_to_num(roots - fit.residuals, nan=1)
+        held_out = roots - fit.residuals
         return cls(by_mode, fit.regression), scales * _factors(held_out)
 
     def scales(self, features: Features, modes: Array | None, count: int) -> Array:
@@ -58,5 +61,14 @@ class Spread:
         return scales * _factors(self.roots.predict(features, count)) if self.roots else scales
 
 
+def _tied(errors: Array) -> Array:
+    """Which columns the others all but fix. A factor of its own would break that relation."""
+    sample = np.nan_to_num(spread_sample(errors, 5000))
+    if len(sample) < 5 * sample.shape[1]:
+        return np.zeros(sample.shape[1], bool)
+    cloud = Ellipsoid.from_moments(Moments.of(sample))
+    return ((cloud.root_precision() * cloud.scales[:, None]) ** 2).sum(axis=1) > 1 / _LEFT_FREE
+
+
 def _factors(roots: Array) -> Array:
-    return np.maximum(roots, np.sqrt(_LEAST_SHARE)) ** 2
+    return np.maximum(np.where(roots == roots, roots, 1), np.sqrt(_LEAST_SHARE)) ** 2

@@ -75,6 +75,15 @@ class Term:
             weights = (weights[:, None] * more_weights).reshape(-1, count)
         return places, weights
 
+    def held_within(self, features: Features) -> Features:
+        """Those of its features that pass the outer knots, held at them."""
+        held = {}
+        for axis in self.axes:
+            values, low, high = features[axis.feature], axis.knots[0], axis.knots[-1]
+            if not axis.period and ((values < low) | (values > high)).any():
+                held[axis.feature] = values.clip(low, high)
+        return held
+
     def design(self, features: Features) -> sparse.csr_array:
         """The term's design matrix, rows by coefficients."""
         places, weights = self.basis(features)

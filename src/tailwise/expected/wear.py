@@ -11,7 +11,8 @@ from tailwise.data.blocks import Array
 
 _LEAST_MACHINES = 10
 _SHARED = 10  # times the median eigenvalue: such a direction moves many sensors together
-_FARTHEST = 2.0  # standard deviations of the noise, in the sensor that moves most
+_REACH = 1.5  # standard deviations between the machines
+_FARTHEST = 3.0  # standard deviations of the noise, in the sensor that moves most
 _GAIN = 0.1
 
 
@@ -33,7 +34,7 @@ class Wear:
             return None
         _, sizes, axes = np.linalg.svd(offsets - offsets.mean(axis=0), full_matrices=False)
         spreads, axes = sizes[:count] / np.sqrt(len(offsets)), axes[:count] * varying
-        return cls(axes.T, np.minimum(spreads, _FARTHEST / np.abs(axes).max(axis=1)))
+        return cls(axes.T, np.minimum(_REACH * spreads, _FARTHEST / np.abs(axes).max(axis=1)))
 
     def start(self) -> Array:
         """The state of a new stream."""

@@ -7,6 +7,7 @@ SAVED_CLASSES = {
     "monitoring.checks.jump": "JumpCheck",
     "monitoring.checks.level_range": "RangeCheck",
     "monitoring.checks.mewma": "MewmaCheck",
+    "monitoring.checks.reading_range": "ReadingCheck",
     "monitoring.checks.rounding": "Rounding",
     "monitoring.checks.row": "RowCheck",
     "monitoring.checks.shape": "ShapeCheck",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tailwise.data.blocks import Array, spread_sample
 from tailwise.data.checks import require_rows
@@ -48,6 +49,14 @@ def cleaned(table: Table, kinds: Collection[str] = cleaning.ALL) -> tuple[Table,
         table = table.take(np.concatenate(list(split_groups(table).values())))
     table, bad_cells = cleaning.set_aside(table, kinds=kinds)
     check_magnitudes(table)
+    if numbers := {name: cells for name, cells in table.given.items() if cells.dtype != object}:
+        given = flatten(pd.DataFrame(numbers, table.labels))
+        count_missing(given)
+        given, fills = cleaning.set_aside(given, kinds=["fill"])
+        table = replace(
+            table, given=table.given | dict(zip(numbers, given.values.T.copy(), strict=True))
+        )
+        bad_cells += fills
     return table.with_values(np.array(table.values, order="C")), bad_cells
 
 

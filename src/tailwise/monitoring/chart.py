@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from tailwise.data.blocks import Array
-from tailwise.data.calendar import as_dates
+from tailwise.data.calendar import as_dates, is_dated
 from tailwise.data.fitted import FittedColumns
 from tailwise.data.layout import Layout, Table
 from tailwise.monitoring import stream
@@ -102,7 +102,13 @@ class Chart(FittedColumns, BaseEstimator):
         Detection
             In the order of `X`.
         """
-        return stream.run(self, self._match(X), Streams())
+        table = self._match(X)
+        if self._follows_clock and not is_dated(table.labels):
+            raise ValueError(
+                "The sensors follow the clock, and these rows have no dates. Give them their "
+                "dates, or use update if they follow straight on from the reference."
+            )
+        return stream.run(self, table, Streams())
 
     def update(self, rows: Any, labels: Any = None) -> Detection:
         """Carry on the chart's own stream, with the values that `scan` gives.
@@ -125,6 +131,14 @@ class Chart(FittedColumns, BaseEstimator):
                 raise ValueError(f"There are {len(labels)} labels for {len(table.values)} rows.")
             table = replace(table, labels=as_dates(pd.Index(labels)))
         return stream.run(self, table, self._streams)
+
+    @property
+    def _follows_clock(self) -> bool:
+        return False
+
+    def _excesses(self, scores: Array) -> Array:
+        """What each alarm adds to the severity of its event."""
+        return scores - self.threshold_
 
     def _findings(self) -> list[Finding]:
         return self._audit

@@ -137,6 +137,10 @@ class Cusum(Chart):
             "leader": np.full(1, -1.0),
         }
 
+    def _excesses(self, scores: Array) -> Array:
+        """All of the score, since the sums start again from zero after each alarm."""
+        return scores
+
     def _sum(self, residuals: Array, state: dict[str, Array], limit: float) -> Array:
         results = np.empty((3, len(residuals)))
         steps = np.ascontiguousarray(residuals.clip(-_WILDEST, _WILDEST))

@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from tailwise.data.calendar import is_dated
+from tailwise.data.calendar import is_dated, seconds
 from tailwise.data.checks import check_between
 from tailwise.data.layout import Table
 from tailwise.data.threads import small_algebra
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
-from tailwise.expected.cycles import DAY, PERIODS
+from tailwise.expected.cycles import DAY, LEAST_REPEATS, PERIODS
 from tailwise.expected.learning import Learned
 from tailwise.expected.outages import faults, passing_modes
 from tailwise.monitoring import stream
@@ -231,7 +231,7 @@ class Monitor(Chart):
         return table
 
     def _fitted(self, stretches: list[Table]) -> tuple[Pipeline, Learned]:
-        cycles, period = _read_cycles(self.cycles, is_dated(stretches[0].labels))
+        cycles, period = _read_cycles(self.cycles, stretches[0])
         earlier = self._pipeline if len(stretches) > 1 else None
         with small_algebra(3 * self.n_features_in_ + 10):  # the width of a window's features
             return Pipeline.fit(stretches, self.detector, cycles, period, earlier)
@@ -257,6 +257,11 @@ class Monitor(Chart):
                 f"checks share the monitor's. Write Monitor(detector, alpha={self.detector.alpha})."
             )
 
+    @property
+    def _follows_clock(self) -> bool:
+        fitted = self._pipeline.expectation.regression if self._stretches else None
+        return fitted is not None and fitted.driven_by(["clock", "weekday", "weekend"]).any()
+
     def _findings(self) -> list[Finding]:
         return self._learned + self._audit
 
@@ -267,7 +272,7 @@ class Monitor(Chart):
         return self._pipeline.judge(rows, state)
 
 
-def _read_cycles(cycles: Any, dated: bool) -> tuple[Collection[str], float | None]:
+def _read_cycles(cycles: Any, reference: Table) -> tuple[Collection[str], float | None]:
     """The cycles of the clock; and the period in rows, which is zero if it is to be found."""
     if isinstance(cycles, str) and cycles == "auto":
         return PERIODS, 0.0
@@ -279,6 +284,12 @@ def _read_cycles(cycles: Any, dated: bool) -> tuple[Collection[str], float | Non
             'cycles must be "auto", None, or any of "day", "week", "year" and one period of 2 or '
             f"more rows, not {cycles!r}."
         )
-    if names and not dated:
+    if names and not is_dated(reference.labels):
         raise ValueError(f"cycles={cycles!r} needs dated rows. Give the period in rows instead.")
+    repeats = [len(reference.values) / float(period) / 2 for period in periods]
+    repeats += [np.ptp(seconds(reference.labels)) / PERIODS[name] / LEAST_REPEATS for name in names]
+    if min(repeats, default=1) < 1:
+        raise ValueError(
+            f"The reference is too short for cycles={cycles!r}. Give two of each or more."
+        )
     return names, float(periods[0]) if periods else None

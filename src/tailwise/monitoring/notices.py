@@ -25,13 +25,16 @@ class Notices:
     """A column is missing once its gap is longer than scattered gaps would make it."""
 
     limits: Array
+    longest_pause: float  # in rows' worth of time
 
     @classmethod
-    def fit(cls, columns: Array) -> Notices:
+    def fit(cls, columns: Array, longest_pause: float) -> Notices:
         """From how often a gap begins in each column of the reference."""
         gaps = np.isnan(columns)
         rates = np.clip(2 * (gaps[1:] & ~gaps[:-1]).mean(axis=0), _BY_CHANCE, 0.9)
-        return cls(np.maximum(np.ceil(np.log(_BY_CHANCE) / np.log(rates)), _LEAST_MISSING))
+        return cls(
+            np.maximum(np.ceil(np.log(_BY_CHANCE) / np.log(rates)), _LEAST_MISSING), longest_pause
+        )
 
     def start(self) -> State:
         """No gap so far."""
@@ -54,7 +57,7 @@ class Notices:
             found["rounding"] = _flags(
                 rows, batch, np.hstack([batch.rounded, np.zeros(sides.shape)])
             )
-        if len(places := (batch.elapsed > 1).nonzero()[0]):
+        if len(places := (batch.elapsed > self.longest_pause).nonzero()[0]):
             found["gap"] = Flags(places, *np.zeros((3, len(places), 1)))
         return {kind: flags for kind, flags in found.items() if len(flags.places)}
 

@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.blocks import Array
-from tailwise.data.gaps import all_finite
 from tailwise.data.layout import Table
 from tailwise.data.threads import thread_map
 from tailwise.detectors.base import Detector
-from tailwise.expected.learning import Learned, Settings, learn
-from tailwise.expected.model import Expectation, Residuals
+from tailwise.expected.explaining import Settings
+from tailwise.expected.learning import Learned, learn
+from tailwise.expected.model import Expectation
 from tailwise.monitoring.checks.base import Batch, Check, Reference, State, Verdict
 from tailwise.monitoring.checks.flags import FlagCheck, find_flags
 from tailwise.monitoring.checks.frozen import FrozenCheck
 from tailwise.monitoring.checks.jump import JumpCheck
 from tailwise.monitoring.checks.level_range import RangeCheck
 from tailwise.monitoring.checks.mewma import MewmaCheck
+from tailwise.monitoring.checks.reading_range import ReadingCheck
 from tailwise.monitoring.checks.rounding import Rounding
 from tailwise.monitoring.checks.row import RowCheck
 from tailwise.monitoring.checks.shape import ShapeCheck
@@ -34,8 +35,7 @@ from tailwise.stats.calibration import least_p_law
 from tailwise.stats.ellipsoid import Ellipsoid
 from tailwise.stats.laws import TabulatedLaw
 
-# The row check comes before these, and the frozen check must stay last.
-_CHECKS = (MewmaCheck, JumpCheck, ShapeCheck, FlagCheck, RangeCheck, FrozenCheck)
+_CHECKS = (MewmaCheck, JumpCheck, ShapeCheck, FlagCheck, RangeCheck, ReadingCheck, FrozenCheck)
 _LOG_SMALLEST_P = -690.0
 _THREADED_CELLS = 2**16
 _PLAIN = 7.0  # a surprise that is an alarm in itself, and needs no shape to explain it
@@ -69,9 +69,11 @@ class Pipeline:
         flags = find_flags(series.values)
         settings = context.given, context.clock.step, cycles, period, flags
         learned = learn(series, Settings(*settings, earlier.expectation if earlier else None))
-        reference = Reference.of(series, learned, flags)
+        reference = Reference.of(series, learned, flags, [each.feature for each in context.given])
         fitted = RowCheck.fit(reference, detector, stretches[0].layout)
         fitted += [each for check in _CHECKS for each in check.fit(reference)]
+        if light := reference.well_behaved():
+            fitted += RowCheck.fit(light, None, stretches[0].layout) + MewmaCheck.fit(light)
         largest = np.fmax.reduce([held_out + np.log(check.weight) for check, held_out in fitted])
         given = [series.features[each.feature] for each in context.given]
         pipeline = cls(
@@ -80,7 +82,9 @@ class Pipeline:
             varying=reference.varying,
             cloud=reference.cloud if len(reference.varying) > 1 else None,
             rounding=Rounding.fit(reference),
-            notices=Notices.fit(np.column_stack([series.values, *given])),
+            notices=Notices.fit(
+                np.column_stack([series.values, *given]), context.clock.longest_pause
+            ),
             checks=[check for check, _ in fitted],
             law=least_p_law(largest[~np.isnan(learned.residuals.standard).all(axis=1)]),
         )
@@ -109,7 +113,7 @@ class Pipeline:
         """Score the next rows of one stream. The score is minus the log of the p-value."""
         features, elapsed, sides = self.context.read(rows, state["clock"])
         residuals = self.expectation.residuals(rows.values, features, elapsed, state["expectation"])
-        batch = Batch(rows.values, residuals, self._noise(residuals), elapsed)
+        batch = Batch(rows.values, residuals, elapsed, np.nansum(np.abs(sides), axis=1) > 0)
         batch = self.rounding.undo(batch, state["rounding"]) if self.rounding else batch
 
         def verdict(number: int) -> Verdict:
@@ -119,8 +123,6 @@ class Pipeline:
         verdicts = list(mapper(verdict, range(len(self.checks))))
         surprises = np.array([verdict.surprises for verdict in verdicts]) + self._log_weights
         log_p = np.maximum(self.law.log_sf(np.fmax.reduce(surprises)), _LOG_SMALLEST_P)
-        if not all_finite(residuals.deviations):  # no average or window may speak for an empty row
-            log_p[np.isnan(residuals.deviations).all(axis=1) & np.isnan(surprises[-1])] = np.nan
         return Judgement(
             scores=0 - log_p,
             p_values=np.exp(log_p),
@@ -128,10 +130,6 @@ class Pipeline:
             explain=lambda places: self._explain(batch, verdicts, surprises[:, places], places),
             notices=self.notices.find(rows, batch, sides, state["notices"]),
         )
-
-    def _noise(self, residuals: Residuals) -> Array:
-        every = len(self.varying) == residuals.standard.shape[1]
-        return residuals.standard if every else residuals.standard.take(self.varying, axis=1)
 
     @cached_property
     def _log_weights(self) -> Array:
@@ -145,7 +143,8 @@ class Pipeline:
         surprises = np.nan_to_num(surprises, nan=-np.inf)
         simple = np.where(kinds[:, None] == ALARM_KINDS.index("shape"), -np.inf, surprises)
         leaders = np.where(simple.max(axis=0) > _PLAIN, simple, surprises).argmax(axis=0)
-        leaders[surprises[-1] > 0] = len(kinds) - 1  # a frozen sensor explains all the rest
+        frozen = np.argmax(kinds == ALARM_KINDS.index("frozen"))
+        leaders[surprises[frozen] > 0] = frozen  # a frozen sensor explains all the rest
         blame = np.empty((len(places), batch.values.shape[1]))
         for leader in np.unique(leaders):
             blame[leaders == leader] = verdicts[leader].blame(places[leaders == leader])
@@ -162,7 +161,10 @@ class Pipeline:
         standard, scales = batch.residuals.standard, batch.residuals.scales
         usual = np.isin(columns, self.varying) & (np.abs(standard[places, columns]) < _USUAL)
         at, places, columns = at[usual], places[usual], columns[usual]
-        noise, cells = batch.noise[places], (np.arange(len(at)), self.varying.searchsorted(columns))
+        noise, cells = (
+            standard[places][:, self.varying],
+            (np.arange(len(at)), self.varying.searchsorted(columns)),
+        )
         noise[cells] = np.nan
         implied = self.cloud.fill(noise)[0][cells]
         batch.residuals.expected[places, columns] += implied * scales[places, columns]

@@ -97,7 +97,7 @@ def run(chart: Chart, table: Table, streams: Streams) -> Detection:
         for track, flags in tracks.items():
             at = _positions(rows, flags.places)
             labels = at + first if table.labels is None else table.labels[at]
-            excesses, turns = scores[at] - threshold, flags.places + stream.n_rows
+            excesses, turns = chart._excesses(scores[at]), flags.places + stream.n_rows
             flagged[track] = flags, Timeline(at + first, turns, labels, p_values[at], excesses)
             if track == ALARMS:
                 cells = np.arange(len(at)), np.abs(flags.blame).argmax(axis=1)

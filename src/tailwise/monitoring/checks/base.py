@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -20,6 +20,9 @@ from tailwise.stats.laws import TabulatedLaw
 from tailwise.stats.moments import Moments
 
 State = dict[str, Any]
+SURE = 15.0  # the surprise at the edge of a guard, which is an alarm at any alpha in use
+_QUICK = 0.1  # the gain of a level's filter
+_HEAVY = 8  # kurtosis
 
 
 class Batch(NamedTuple):
@@ -27,14 +30,21 @@ class Batch(NamedTuple):
 
     values: Array
     residuals: Residuals
-    noise: Array  # the standard residuals of the columns that vary
     elapsed: Array  # the rows' worth of time before each row
+    outside: Array  # true where a given value is far outside the reference
     rounded: Array | None = None  # true for readings that are coarser than the reference's
+
+    def noise(self, columns: Array) -> Array:
+        """The standard residuals of these columns, which are in order."""
+        standard = self.residuals.standard
+        return standard if len(columns) == standard.shape[1] else standard.take(columns, axis=1)
 
     def take(self, rows: slice) -> Batch:
         """Some of the rows."""
         residuals: Any = (None if part is None else part[rows] for part in self.residuals)
-        return Batch(self.values[rows], Residuals(*residuals), self.noise[rows], self.elapsed[rows])
+        return Batch(
+            self.values[rows], Residuals(*residuals), self.elapsed[rows], self.outside[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -44,16 +54,18 @@ class Reference:
     rows: Batch
     runs: list[slice]
     expectation: Expectation
-    varying: Array  # the positions of the columns in `Batch.noise`
+    varying: Array  # the positions of the columns that vary
     flags: Array  # those of columns that are nearly always 0 and otherwise 1, or the reverse
+    driven: Array  # true for the columns that follow a given one
 
     @classmethod
-    def of(cls, series: Series, learned: Learned, flags: Array) -> Reference:
+    def of(cls, series: Series, learned: Learned, flags: Array, given: list[str]) -> Reference:
         """The series without its outages."""
         varying, residuals = np.flatnonzero(learned.varying), learned.residuals
         values = np.where(learned.outages, np.nan, series.values)
-        rows = Batch(values, residuals, residuals.standard.take(varying, axis=1), series.elapsed)
-        return cls(rows, series.runs, learned.expectation, varying, np.flatnonzero(flags))
+        driven = learned.expectation.regression.driven_by(given)
+        rows = Batch(values, residuals, series.elapsed, np.zeros(len(values), bool))
+        return cls(rows, series.runs, learned.expectation, varying, np.flatnonzero(flags), driven)
 
     @property
     def width(self) -> int:
@@ -61,14 +73,26 @@ class Reference:
         return self.rows.values.shape[1]
 
     @cached_property
+    def noise(self) -> Array:
+        """The standard residuals of the columns that vary."""
+        return self.rows.noise(self.varying)
+
+    def well_behaved(self) -> Reference | None:
+        """Without heavy tails and quick drifts, which set the limit for all; None if that is none."""
+        squares = (self.noise - np.nanmean(self.noise, axis=0)) ** 2
+        light = np.nanmean(squares**2, axis=0) < _HEAVY * np.nanmean(squares, axis=0) ** 2
+        light &= self.expectation.level.gains[self.varying] < _QUICK
+        return replace(self, varying=self.varying[light]) if 0 < light.sum() < len(light) else None
+
+    @cached_property
     def lag(self) -> int:
         """The decorrelation lag of the noise."""
-        return decorrelation_lag(self.rows.noise) if len(self.varying) else 0
+        return decorrelation_lag(self.noise) if len(self.varying) else 0
 
     @cached_property
     def cloud(self) -> Ellipsoid:
         """The mean and covariance of the noise."""
-        noise = self.rows.noise
+        noise = self.noise
         complete = noise[~np.isnan(noise).any(axis=1)]
         if len(complete) < 1.2 * noise.shape[1] + 2:
             return Ellipsoid.from_wide(complete)

@@ -63,11 +63,12 @@ class FlagCheck:
 
     def judge(self, batch: Batch, state: State) -> Verdict:
         """Each row on its own."""
-        parts = (batch.values.take(self.columns, axis=1) == self.unusual) * self.rarities
+        values = batch.values.take(self.columns, axis=1)
+        parts = (values == self.unusual) * self.rarities + 0 * values
 
         def blame(places: Array) -> Array:
             return widen(
                 parts[places] * (2 * self.unusual - 1), self.columns, batch.values.shape[1]
             )
 
-        return Verdict(-self.law.log_sf(parts.max(axis=1)), blame)
+        return Verdict(-self.law.log_sf(np.fmax.reduce(parts, axis=1)), blame)

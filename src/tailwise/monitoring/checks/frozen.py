@@ -8,18 +8,18 @@ from typing import ClassVar
 import numpy as np
 
 from tailwise.data.blocks import Array
-from tailwise.monitoring.checks.base import Batch, Fitted, Reference, State, Verdict
+from tailwise.monitoring.checks.base import SURE, Batch, Fitted, Reference, State, Verdict
 from tailwise.monitoring.checks.runs import run_lengths, start_runs
 
 _LEAST_RUN = 6
 _TIMES_LONGEST = 3  # with a geometric tail, as rare as the longest run's chance cubed
 _LEAST_RUNS = 20  # fewer say little of how long one may last
-_SURPRISE = 15.0  # at the limit, which is an alarm at any alpha in use
+_BUSY = 0.2  # of the rows: a sensor that changes so often is no switch, however few its values
 
 
 @dataclass(frozen=True)
 class FrozenCheck:
-    """Limits are run lengths. A sensor may rest at its commonest value for longer."""
+    """Limits are run lengths. A sensor that rests at its commonest value, as when off, may stay."""
 
     kind: ClassVar[str] = "frozen"
     weight: ClassVar[float] = 1.0
@@ -38,9 +38,12 @@ class FrozenCheck:
         )
         rests, n_values = np.array([_commonest(column) for column in values[:20_000].T]).T
         resting, n_runs = values == rests, (lengths == 1).sum(axis=0)
-        judged = (n_values > 3) & (n_runs >= _LEAST_RUNS)
+        judged = ((n_values > 3) | (n_runs > _BUSY * len(values))) & (n_runs >= _LEAST_RUNS)
         limits = np.where(judged, _limit((lengths * ~resting).max(axis=0)), np.inf)
-        rest_limits = np.maximum(limits, _limit((lengths * resting).max(axis=0)))
+        longest_rests = (lengths * resting).max(axis=0)
+        rest_limits = np.where(
+            longest_rests < limits, np.maximum(limits, _limit(longest_rests)), np.inf
+        )
         whole = np.abs(lengths).min(axis=1)
         row_limit = _limit(whole[(lengths > 0).any(axis=1)].max()) if judged.any() else np.inf
         return [(cls(limits, rests, rest_limits, float(row_limit)), np.zeros(len(values)))]
@@ -66,9 +69,7 @@ class FrozenCheck:
             )
             return np.copysign(parts, np.nan_to_num(batch.residuals.standard[places]))
 
-        return Verdict(
-            np.where(worst >= 1, _SURPRISE + np.log(np.maximum(worst, 1)), np.nan), blame
-        )
+        return Verdict(np.where(worst >= 1, SURE + np.log(np.maximum(worst, 1)), np.nan), blame)
 
 
 def _commonest(column: Array) -> tuple[float, int]:

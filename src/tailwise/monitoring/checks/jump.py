@@ -41,7 +41,7 @@ class JumpCheck:
         """For the columns whose past says much of their next value."""
         if not reference.lag:
             return []
-        noise = reference.rows.noise[:_FITTED_ROWS]
+        noise = reference.noise[:_FITTED_ROWS]
         model = Autoregression.fit(noise)
         smooth = (model.scales < _SMOOTH * np.nanstd(noise, axis=0)) & (model.scales > 0)
         if not smooth.any():
@@ -50,6 +50,8 @@ class JumpCheck:
         model = Autoregression(model.means[smooth], weights, model.scales[smooth])
         columns = reference.varying[smooth]
         jumps = reference.stream(functools.partial(_jumps, columns, model), model.start)
+        # New rows err more than those that chose the weights, by Akaike's final prediction error.
+        jumps *= 1 + (np.count_nonzero(weights, axis=0) + 2) / len(noise)
         law, surprises = calibrate(np.fmax.reduce(np.abs(jumps), axis=1), lag=1)
         return [(cls(columns, model, law), surprises)]
 
@@ -69,7 +71,7 @@ class JumpCheck:
 
 
 def _jumps(columns: Array, model: Autoregression, batch: Batch, state: State) -> Array:
-    jumps = model.whiten(batch.residuals.standard.take(columns, axis=1), state) / model.scales
+    jumps = model.whiten(batch.noise(columns), state) / model.scales
     jumps[batch.elapsed > 1] = np.nan
     if batch.rounded is not None:  # a coarse reading moves by jumps
         jumps[batch.rounded[:, columns]] = np.nan

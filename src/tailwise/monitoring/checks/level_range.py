@@ -8,12 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from tailwise.data.blocks import Array
-from tailwise.monitoring.checks.base import Batch, Fitted, Reference, State, Verdict, widen
+from tailwise.monitoring.checks.base import SURE, Batch, Fitted, Reference, State, Verdict, widen
 
 _MARGIN = 0.5  # of the reference's range
-_GROWTH = 2  # ranges: by so much a moving level's margin grows in each length of the reference
-_LONGEST_DRIFT = 4  # lengths of the reference, after which it grows no more
-_SURPRISE = 15.0  # at the edge of the margin, which is an alarm at any alpha in use
+_GROWTH = 1.25  # ranges: by so much a moving level's margin grows in each length of the reference
+_LONGEST_DRIFT = 6  # lengths of the reference, after which it grows no more
 
 
 @dataclass(frozen=True)
@@ -76,4 +75,4 @@ class RangeCheck:
             parts = np.copysign(np.maximum(beyond[places], 0), offsets[places])
             return widen(parts, self.columns, batch.values.shape[1])
 
-        return Verdict((worst > 1e-3) * _SURPRISE + np.log1p(worst), blame)
+        return Verdict((worst > 1e-3) * SURE + np.log1p(worst), blame)

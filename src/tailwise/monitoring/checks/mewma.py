@@ -39,11 +39,10 @@ class MewmaCheck:
         if not (width := len(reference.varying)):
             return []
         rows = reference.cloud
-        distances = rows.distances(reference.rows.noise)
+        distances = rows.distances(reference.noise)
         farthest = max(_FARTHEST * float(np.nanquantile(distances, 0.99)), 1.0)
-        advance = functools.partial(_advance, rows, farthest)
+        advance = functools.partial(_advance, reference.varying, rows, farthest)
         averages = reference.stream(advance, lambda: {"average": np.zeros(width)})
-        averages[np.isnan(reference.rows.noise).all(axis=1)] = np.nan
         fit = Hotelling(calibration="held_out")._fit_table(Table(averages, None, Layout(width)))
         assert isinstance(fit._law, TabulatedLaw)
         check = cls(reference.varying, rows, farthest, fit._ellipsoid, fit._law)
@@ -55,7 +54,7 @@ class MewmaCheck:
 
     def judge(self, batch: Batch, state: State) -> Verdict:
         """Each row by the average that it brings about."""
-        averages = _advance(self.rows, self.farthest, batch, state)
+        averages = _advance(self.columns, self.rows, self.farthest, batch, state)
 
         def blame(places: Array) -> Array:
             parts = np.copysign(self.averages.contributions(averages[places]), averages[places])
@@ -64,10 +63,13 @@ class MewmaCheck:
         return Verdict(-self.law.log_sf(self.averages.distances(averages)), blame)
 
 
-def _advance(rows: Ellipsoid, farthest: float, batch: Batch, state: State) -> Array:
-    filled = rows.fill(batch.noise)[0]
+def _advance(columns: Array, rows: Ellipsoid, farthest: float, batch: Batch, state: State) -> Array:
+    """The average after each row; NaN for an empty row, for which the others may not speak."""
+    filled = rows.fill(noise := batch.noise(columns))[0]
     averages = filled - rows.mean
     _smooth(averages, rows.distances(filled), farthest, state["average"])
+    if filled is not noise:
+        averages[np.isnan(noise).all(axis=1)] = np.nan
     return averages
 
 

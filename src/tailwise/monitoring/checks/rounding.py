@@ -67,22 +67,23 @@ class Rounding:
 
     def undo(self, batch: Batch, state: State) -> Batch:
         """The batch with its rounded readings marked. Its residuals are mended in place."""
-        steps = np.zeros(batch.noise.shape)
+        steps = np.zeros((len(batch.values), len(self.columns)))
         if not _find_grids(
             batch.values, self.columns, self.grids, self.needed, state["last"], state["runs"], steps
         ):
             return batch
+        noise = batch.noise(self.columns)
         halves = steps / 2 / batch.residuals.scales[:, self.columns]
-        rounded = np.flatnonzero(steps.any(axis=1) & ~np.isnan(batch.noise).all(axis=1))
+        rounded = np.flatnonzero(steps.any(axis=1) & ~np.isnan(noise).all(axis=1))
         for rows in np.array_split(rounded, 1 + len(rounded) * len(self.mean) ** 2 // 2**22):
-            offsets = batch.noise[rows] - self.mean
+            offsets = noise[rows] - self.mean
             variances = np.where(
                 offsets == offsets, halves[rows] ** 2 / 3, 1e12
             )  # a gap says nothing
             noisy = self.covariance + variances[:, None] * np.eye(len(self.mean))
             errors = variances * np.linalg.solve(noisy, np.nan_to_num(offsets)[..., None])[..., 0]
-            batch.noise[rows] -= errors.clip(-halves[rows], halves[rows])
-        batch.residuals.standard[:, self.columns] = batch.noise
+            noise[rows] -= errors.clip(-halves[rows], halves[rows])
+        batch.residuals.standard[:, self.columns] = noise
         return batch._replace(rounded=widen(steps, self.columns, batch.values.shape[1]) > 0)
 
 

@@ -61,7 +61,7 @@ class RowCheck:
 
     def _adjusted(self, batch: Batch) -> Array:
         if self.units is None:
-            return batch.noise
+            return batch.noise(self.columns)
         return self.units[0] + self.units[1] * batch.residuals.standard
 
 

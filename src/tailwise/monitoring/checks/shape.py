@@ -8,19 +8,22 @@ from typing import ClassVar
 import numpy as np
 
 from tailwise.data.blocks import Array, spread_places
+from tailwise.data.gaps import all_finite
 from tailwise.monitoring.checks.base import Batch, Fitted, Reference, State, Verdict, calibrate
 from tailwise.monitoring.checks.windows import Windows
 from tailwise.neighbors.index import NeighborIndex
+from tailwise.stats.dependence import cluster_peaks
 from tailwise.stats.folds import contiguous_folds
 from tailwise.stats.laws import TabulatedLaw
 
 _LENGTHS = (8, 32)
+_BEATS, _LEAST_BEATS, _JITTER = 1.4, 12, 0.35  # a window of so many holds one beat, or none is due
 _LEAST_WINDOWS = 8  # that fit in the reference side by side
 _FOLDS = 5
 # With few columns a tree prunes well. With many, more windows would cost much and add little.
 _FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
 # Windows overlap, so a reference has few to set a limit by; and many columns dilute a shape.
-_WEIGHT, _WIDE_WEIGHT = 0.15, 0.05
+_WEIGHT, _WIDE_WEIGHT = 0.2, 0.05
 _PASSED = 7.0  # the most surprise at a fault that has passed, which is short of an alarm at 1%
 
 
@@ -39,7 +42,7 @@ class ShapeCheck:
     @classmethod
     def fit(cls, reference: Reference) -> Fitted:
         """One check for each length of window that the reference has enough of."""
-        every = Windows.of(reference, _LENGTHS)
+        every = Windows.of(reference, (*_LENGTHS, *_beat_lengths(reference)))
         return [fitted for windows in every for fitted in cls._fit(reference, windows)]
 
     @classmethod
@@ -86,7 +89,23 @@ class ShapeCheck:
             parts = offsets[latest[places]].reshape(len(places), 3, -1)
             return np.copysign((parts**2).sum(axis=1), parts[:, 0])
 
-        return Verdict(surprises[latest], blame)
+        surprises = surprises[latest]
+        if not all_finite(batch.residuals.standard):  # no window may speak for an empty row
+            surprises[np.isnan(batch.residuals.standard).all(axis=1)] = np.nan
+        return Verdict(surprises, blame)
+
+
+def _beat_lengths(reference: Reference) -> list[int]:
+    """A longer window, if a column beats slowly and nearly regularly, though in no fixed cycle."""
+    for column in np.nan_to_num(reference.noise[:_MOST_WINDOWS]).T[:_FEW_COLUMNS]:
+        for side in (column, -column):
+            middle, top = np.quantile(side, [0.5, 0.998])
+            intervals = np.diff(cluster_peaks(side, middle + 0.6 * (top - middle), _LENGTHS[0]))
+            if len(intervals) >= _LEAST_BEATS:
+                short, usual, long = np.quantile(intervals, [0.1, 0.5, 0.9])
+                if long - short < _JITTER * usual and usual > _LENGTHS[-1]:
+                    return [round(_BEATS * usual)]
+    return []
 
 
 def _reference_windows(reference: Reference, windows: Windows, step: int) -> tuple[Array, Array]:

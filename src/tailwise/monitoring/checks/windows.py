@@ -14,6 +14,7 @@ from tailwise.stats.scale import medians, root_mean_squares
 
 _GROSS = 1.2  # times the reference's largest residual
 _RECENT = 3  # rows without a gross residual, after which a fault has passed
+_LEAST_VISITS = 8  # to each mode: fewer do not show how the plant moves between them
 _CONSTANT_UNIT = 1000  # a constant's tiny spread would let its least move outweigh all else
 
 
@@ -40,7 +41,10 @@ class Windows:
         values, residuals = reference.rows.values, reference.rows.residuals
         scales, modes = medians(residuals.scales), reference.expectation.modes
         offsets = modes.centres if modes else np.zeros((1, reference.width))
-        totals = residuals.standard * scales + offsets[residuals.modes if modes else 0]
+        labels = np.zeros(len(values), int) if residuals.modes is None else residuals.modes
+        totals = residuals.standard * scales + offsets[labels]
+        if modes and np.bincount(labels[np.diff(labels, prepend=-1) != 0]).min() < _LEAST_VISITS:
+            totals, offsets = totals - offsets[labels], 0 * offsets
         units = _CONSTANT_UNIT * scales
         varying = totals[:, reference.varying]
         units[reference.varying] = np.maximum(root_mean_squares(varying - medians(varying)), 1e-300)
