@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[1]
 RUNNABLE = [
     "README.md",
     "docs/architecture.md",
+    "docs/monitoring.md",
     *(f"docs/{p.name}" for p in ROOT.glob("docs/walkthrough*")),
 ]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -171,3 +171,14 @@ def test_coarser_rounding_is_a_notice_and_hides_no_fault(rng, step):
     assert found.alarm[:800].mean() < 0.02
     assert found.alarm[800:].mean() > 0.95
     assert "rounding" in found.events.kind.tolist()
+
+
+@pytest.mark.parametrize("every", [4, 30])
+def test_a_sensor_that_seldom_reports_is_watched(rng, every):
+    rows = steady(rng, 4200)
+    rows.loc[np.arange(4200) % every > 0, "c"] = np.nan
+    rows.iloc[3600, 2] = 8
+    found = tw.Monitor().fit(rows[:3000]).scan(rows[3000:])
+    assert found.blame[600] == 2
+    assert found.alarm.mean() < 0.03
+    assert (found.events.alarms > 0).all()

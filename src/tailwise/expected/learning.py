@@ -43,11 +43,11 @@ def learn(series: Series, settings: Settings) -> Learned:
     driven = learned.expectation.regression.driven_by([each.feature for each in settings.given])
     if learned.expectation.counters:
         driven[learned.expectation.counters.columns] = False
-    for _ in range(_MOST_REFITS * driven.any()):  # the grossest hide the rest
+    for refit in range(_MOST_REFITS * driven.any()):  # the grossest hide the rest
         found = learned.outages.copy()
         residuals = learned.expectation.without_modes(learned.residuals)
         parts = residuals.standard, series.values, residuals.expected
-        found[:, driven] |= outages(*(part[:, driven] for part in parts))
+        found[:, driven] |= outages(*(part[:, driven] for part in parts), is_first=refit == 0)
         if np.array_equal(found, learned.outages):
             break
         rest = replace(series, values=np.where(found, np.nan, series.values))

@@ -6,13 +6,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from tailwise.data.blocks import Array
+from tailwise.data.blocks import Array, spread_sample
 from tailwise.stats.scale import robust_scales
 
 RIDGE = 1e-4  # of a row's weight: settles coefficients that no row, or two terms, would decide
 # Residuals are clipped at these many robust deviations in turn. That closes in on the median,
 # and then takes one efficient step from it.
 _CLIPS = (48, 12, 4, *[1.5] * 10, 3)
+_NOISIER = 0.85  # quantile
 _CONVERGED = 0.1  # robust deviations
 
 
@@ -27,6 +28,9 @@ def robust_fit(design: sparse.csr_array, targets: Array, ridge: Array) -> tuple[
     fitted, clips = design @ coefficients, list(_CLIPS)
     while True:
         clip, scales = clips.pop(0), robust_scales(residuals := targets - fitted)
+        if not clips:  # the noisier part of a cycle must not be clipped as outliers are
+            sizes = np.nan_to_num(np.abs(spread_sample(residuals, 5000)))
+            scales = np.maximum(scales, np.quantile(sizes, _NOISIER, axis=0))
         steps = np.nan_to_num(residuals.clip(-clip * scales, clip * scales))
         coefficients += solve(design.T @ steps)
         if not clips:

@@ -17,6 +17,7 @@ from tailwise.expected.spread import Spread
 from tailwise.expected.terms import Features
 from tailwise.expected.wear import Wear
 
+_FITS = 3.0  # standard deviations
 _EXTRAPOLATED = 0.7  # of its move: the doubt in a line that runs on beyond the reference
 
 
@@ -73,10 +74,13 @@ class Expectation:
             expected += self.modes.centres[modes]
         deviations, scales = values - expected, self.spread.scales(features, modes, count)
         scales *= state["factor"]
-        if (moves := self.regression.extrapolation(features)) is not None:
-            scales = np.hypot(scales, _EXTRAPOLATED * moves)
         levels, standard = self.level.follow(deviations, scales, elapsed, state["level"])
         expected += levels
+        if (moves := self.regression.extrapolation(features)) is not None:
+            # As with a level in doubt, a value that fits a guess says nothing.
+            doubts = _EXTRAPOLATED * moves / scales
+            standard /= np.hypot(1, doubts)
+            standard[(doubts > 1) & (np.abs(standard) < _FITS)] = np.nan
         if self.wear:
             standard -= (moved := self.wear.follow(standard, state["wear"]))
             expected += moved * scales

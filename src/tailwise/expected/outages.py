@@ -10,6 +10,7 @@ from tailwise.stats.robust import outlier_limit
 from tailwise.stats.scale import medians, robust_scales
 
 _FAR, _STILL_FAR = 5.0, 4.0  # robust standard deviations: where a stretch begins, and ends
+_WIDENED = 2
 _LASTING = 5  # rows, of which most must be far out
 _LEAST_VISITS, _LEAST_SHARE = 4, 0.1  # a state that comes so often, and for so long, is a mode
 _MOST_OUTAGE = 0.25  # of the rows: more is a way of running
@@ -17,14 +18,15 @@ _UNANSWERED = 0.3  # of each step in the expected value
 _CERTAIN = 5  # standard errors
 
 
-def outages(standard: Array, values: Array, expected: Array) -> Array:
+def outages(standard: Array, values: Array, expected: Array, *, is_first: bool) -> Array:
     """Which cells lie far out in stretches where the sensor did not follow its expected value.
 
-    A heavy tail or another mode lies as far out, but there the sensor still follows.
+    A heavy tail or another mode lies as far out, but there the sensor still follows. The
+    first fit has a spread that the outages themselves have widened, so less counts as far.
     """
     found = np.zeros(standard.shape, bool)
     for column, offsets in enumerate(_standardised(standard).T):
-        far = _far_stretches(offsets)
+        far = _far_stretches(offsets * (_WIDENED if is_first else 1))
         for side in (far & (offsets < 0), far & (offsets > 0)):
             within = side[1:] & side[:-1]
             steps = np.diff(values[:, column])[within], np.diff(expected[:, column])[within]

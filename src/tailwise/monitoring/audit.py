@@ -12,13 +12,13 @@ from tailwise.data.checks import require_rows
 from tailwise.data.gaps import check_magnitudes, count_missing
 from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import gather
+from tailwise.monitoring.checks.base import SPARSE
 from tailwise.monitoring.stream import split_groups
 from tailwise.stats import cleaning
 from tailwise.stats.cleaning import BadCells
 from tailwise.stats.scale import medians
 
 _LEAST_ROWS = 20
-_MOST_GAPS = 0.5
 
 
 class Finding(NamedTuple):
@@ -61,13 +61,17 @@ def cleaned(table: Table, kinds: Collection[str] = cleaning.ALL) -> tuple[Table,
 
 
 def audit(table: Table, owner: str) -> tuple[Table, list[Finding]]:
-    """The table without the columns that are mostly gaps, and what its columns show."""
+    """The table without the columns that have too few values, and what its columns show."""
     count, names = len(table.values), table.layout.columns().tolist()
     require_rows(count, _LEAST_ROWS, owner)
     missing = np.isnan(table.values)
     count -= int(np.sum(empty := missing.all(axis=1)))
     gaps = missing[~empty].sum(axis=0)
-    watched = gaps <= _MOST_GAPS * count
+    watched = gaps <= SPARSE * count
+    for column in np.flatnonzero(~watched)[gaps[~watched].argsort()]:
+        # A sparse column is watched if enough rows have it together with the rest.
+        shared = ~missing[:, watched].any(axis=1) & ~missing[:, column]
+        watched[column] = shared.sum() >= _LEAST_ROWS + 3 * watched.sum()
     if not (count and watched.any()):
         raise ValueError("Every column of the reference is mostly gaps. Choose another reference.")
     worst = table.layout.describe(np.where(watched, gaps, 0).argmax())

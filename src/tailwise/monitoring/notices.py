@@ -17,6 +17,7 @@ from tailwise.monitoring.checks.runs import run_lengths, start_runs
 from tailwise.monitoring.events import Flags
 
 _LEAST_MISSING = 5  # rows
+_HABIT = 20  # gaps: so many show how long a pause usually is
 _BY_CHANCE = 1e-6  # that scattered gaps make so long a run
 
 
@@ -31,9 +32,12 @@ class Notices:
     def fit(cls, columns: Array, longest_pause: float) -> Notices:
         """From how often a gap begins in each column of the reference."""
         gaps = np.isnan(columns)
-        rates = np.clip(2 * (gaps[1:] & ~gaps[:-1]).mean(axis=0), _BY_CHANCE, 0.9)
+        begun = (gaps[1:] & ~gaps[:-1]).sum(axis=0)
+        rates = np.clip(2 * begun / len(gaps), _BY_CHANCE, 0.9)
+        usual = np.where(begun >= _HABIT, gaps.sum(axis=0) / np.maximum(begun, 1), 1)
         return cls(
-            np.maximum(np.ceil(np.log(_BY_CHANCE) / np.log(rates)), _LEAST_MISSING), longest_pause
+            np.maximum(np.ceil(usual * np.log(_BY_CHANCE) / np.log(rates)), _LEAST_MISSING),
+            longest_pause,
         )
 
     def start(self) -> State:
@@ -44,7 +48,7 @@ class Notices:
         """The flagged rows under each kind of notice that has any."""
         found, cells = {}, np.hstack([batch.values, sides]) if sides.size else batch.values
         if all_finite(cells):
-            state["lengths"][:] = 0
+            state["gaps"][:] = 0
         else:
             lengths = -run_lengths(cells, state)
             # Each further column that goes begins a new event, and is named first.

@@ -38,6 +38,7 @@ from tailwise.stats.laws import TabulatedLaw
 _CHECKS = (MewmaCheck, JumpCheck, ShapeCheck, FlagCheck, RangeCheck, ReadingCheck, FrozenCheck)
 _LOG_SMALLEST_P = -690.0
 _THREADED_CELLS = 2**16
+_OVERLAP = 4  # from simulated AR(1) references of about 20 decorrelation lags
 _PLAIN = 7.0  # a surprise that is an alarm in itself, and needs no shape to explain it
 _USUAL = 3.0  # standard deviations
 
@@ -75,6 +76,8 @@ class Pipeline:
         if light := reference.well_behaved():
             fitted += RowCheck.fit(light, None, stretches[0].layout) + MewmaCheck.fit(light)
         largest = np.fmax.reduce([held_out + np.log(check.weight) for check, held_out in fitted])
+        # Held-out rows that are few correlation times apart still have much in common.
+        largest += np.log1p(_OVERLAP * reference.lag / len(largest))
         given = [series.features[each.feature] for each in context.given]
         pipeline = cls(
             context=context,

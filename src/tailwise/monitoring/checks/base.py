@@ -22,6 +22,7 @@ from tailwise.stats.moments import Moments
 State = dict[str, Any]
 SURE = 15.0  # the surprise at the edge of a guard, which is an alarm at any alpha in use
 _QUICK = 0.1  # the gain of a level's filter
+SPARSE = 0.5  # the share of gaps beyond which a column is sparse
 _HEAVY = 8  # kurtosis
 
 
@@ -77,11 +78,17 @@ class Reference:
         """The standard residuals of the columns that vary."""
         return self.rows.noise(self.varying)
 
+    @cached_property
+    def sparse(self) -> Array:
+        """Whether each column is mostly gaps."""
+        return np.isnan(self.rows.values).mean(axis=0) > SPARSE
+
     def well_behaved(self) -> Reference | None:
-        """Without heavy tails and quick drifts, which set the limit for all; None if that is none."""
+        """Without the heavy-tailed, drifting and sparse columns, if there are some and others."""
         squares = (self.noise - np.nanmean(self.noise, axis=0)) ** 2
         light = np.nanmean(squares**2, axis=0) < _HEAVY * np.nanmean(squares, axis=0) ** 2
         light &= self.expectation.level.gains[self.varying] < _QUICK
+        light &= ~self.sparse[self.varying]
         return replace(self, varying=self.varying[light]) if 0 < light.sum() < len(light) else None
 
     @cached_property

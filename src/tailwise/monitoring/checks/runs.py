@@ -8,23 +8,26 @@ from tailwise.data.threads import kernel
 
 def start_runs(width: int) -> dict[str, Array]:
     """The state of a new stream."""
-    return {"last": np.full(width, np.nan), "lengths": np.zeros(width, np.int32)}
+    lengths, gaps = np.zeros(width, np.int32), np.zeros(width, np.int32)
+    return {"last": np.full(width, np.nan), "lengths": lengths, "gaps": gaps}
 
 
 def run_lengths(values: Array, state: dict[str, Array]) -> Array:
-    """For each cell, how many in a row up to it have its value. Gaps count down from -1."""
+    """For each cell, how many readings in a row have had its value. Gaps count down from -1."""
     lengths = np.empty(values.shape, np.int32)
-    _count(values, state["last"], state["lengths"], lengths)
+    _count(values, state["last"], state["lengths"], state["gaps"], lengths)
     return lengths
 
 
 @kernel
-def _count(values: Array, last: Array, current: Array, lengths: Array) -> None:
+def _count(values: Array, last: Array, current: Array, gaps: Array, lengths: Array) -> None:
     for row in range(len(values)):
         for column in range(len(last)):
-            value, length = values[row, column], current[column]
+            value = values[row, column]
             if value != value:
-                length = max(min(length, 0) - 1, -(2**30))
+                gaps[column] = min(gaps[column] + 1, 2**30)
+                lengths[row, column] = -gaps[column]
             else:
-                length = min(length + 1, 2**30) if value == last[column] else 1
-            last[column], current[column], lengths[row, column] = value, length, length
+                length = min(current[column] + 1, 2**30) if value == last[column] else 1
+                last[column], gaps[column] = value, 0
+                current[column] = lengths[row, column] = length

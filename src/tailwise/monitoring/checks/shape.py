@@ -23,8 +23,8 @@ _FOLDS = 5
 # With few columns a tree prunes well. With many, more windows would cost much and add little.
 _FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
 # Windows overlap, so a reference has few to set a limit by; and many columns dilute a shape.
-_WEIGHT, _WIDE_WEIGHT = 0.2, 0.05
-_PASSED = 7.0  # the most surprise at a fault that has passed, which is short of an alarm at 1%
+_WEIGHT, _WIDE_WEIGHT = 0.3, 0.05
+_PASSED = 0.01  # a fault that has passed keeps the score up, but its p-value no lower than this
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class ShapeCheck:
                 distances, nearest = self.index.nearest(features[known], 1)
                 fresh[known] = -self.law.log_sf(distances[:, 0])
                 features[known] -= self.index.rows[nearest[:, 0]]
-            fresh = np.where(passed, _PASSED * np.tanh(fresh / _PASSED), fresh)
+            most = -np.log(_PASSED * self.weight)
+            fresh = np.where(passed, np.minimum(fresh, most - 1 / (1 + fresh)), fresh)
             surprises, offsets = np.concatenate([surprises, fresh]), np.vstack([offsets, features])
             state["surprise"], state["offset"] = surprises[-1:].copy(), offsets[-1:].copy()
         latest = ends.searchsorted(np.arange(len(batch.values)), "right")

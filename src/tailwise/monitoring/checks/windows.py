@@ -13,7 +13,7 @@ from tailwise.monitoring.checks.base import Batch, Reference, State
 from tailwise.stats.scale import medians, root_mean_squares
 
 _GROSS = 1.2  # times the reference's largest residual
-_RECENT = 3  # rows without a gross residual, after which a fault has passed
+_RECENT = 5  # rows without a gross residual, after which a fault has passed
 _LEAST_VISITS = 8  # to each mode: fewer do not show how the plant moves between them
 _CONSTANT_UNIT = 1000  # a constant's tiny spread would let its least move outweigh all else
 
@@ -31,7 +31,7 @@ class Windows:
     """Columns are standardised, but not those of 0 and 1: a rare move would outweigh the rest."""
 
     length: int
-    weights: Array  # for the standard residuals
+    weights: Array  # for the standard residuals; zero for a sparse column
     offsets: Array  # modes by columns: a stay in one mode is part of the shape
     limits: Array  # beyond these a residual is gross
 
@@ -51,7 +51,11 @@ class Windows:
         binary = ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
         units[binary] = 1
         limits = np.where(binary, np.inf, _GROSS * np.fmax.reduce(np.abs(totals / units)) + 1e-6)
-        return [cls(length, scales / units, offsets / units, limits) for length in lengths]
+        dense = ~reference.sparse
+        return [
+            cls(length, dense * scales / units, dense * offsets / units, limits)
+            for length in lengths
+        ]
 
     def start(self) -> State:
         """The state of a new stream, with no earlier rows."""
@@ -63,6 +67,8 @@ class Windows:
         count, age = len(rows), int(state["age"][0])
         ends = np.arange(max(self.length - 1 - age, (-1 - age) % stride), count, stride)
         rows = rows * self.weights
+        if not self.weights.all():
+            rows[:, self.weights == 0] = 0
         if batch.residuals.modes is not None:
             rows += self.offsets[batch.residuals.modes]
         rows = np.concatenate([state["past"], rows])
