@@ -53,8 +53,8 @@ class Level:
         """The level before each row, and the row's distance from it in standard deviations.
 
         `elapsed` is the rows' worth of time since the last row. `state` holds the levels, their
-        doubts, the recent mean residuals and the levels before the last fault, and is brought up to date. While a level is in more
-        doubt than the noise, a value that fits it gives NaN.
+        doubts, the recent mean residuals and the levels before the last fault, and is brought up
+        to date. While a level is in more doubt than the noise, a value that fits it gives NaN.
         """
         expected, standard = np.empty(values.shape), np.empty(values.shape)
         settings = self.gains, self.paces, self.swings, self.variances, self.correlation_times

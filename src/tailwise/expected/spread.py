@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tailwise.data.blocks import Array, spread_sample
-from tailwise.stats.ellipsoid import Ellipsoid
-from tailwise.stats.moments import Moments
 from tailwise.expected.least_squares import winsorised
 from tailwise.expected.regression import Regression, fit_regression
 from tailwise.expected.terms import Features
+from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.moments import Moments
 from tailwise.stats.scale import root_mean_squares
 
 if TYPE_CHECKING:

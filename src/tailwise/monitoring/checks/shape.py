@@ -19,12 +19,13 @@ from tailwise.stats.laws import TabulatedLaw
 _LENGTHS = (8, 32)
 _BEATS, _LEAST_BEATS, _JITTER = 1.4, 12, 0.35  # a window of so many holds one beat, or none is due
 _LEAST_WINDOWS = 8  # that fit in the reference side by side
-_FOLDS = 5
+_FOLDS, _TAIL_SHAPE = 5, 0.2
 # With few columns a tree prunes well. With many, more windows would cost much and add little.
 _FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
 # Windows overlap, so a reference has few to set a limit by; and many columns dilute a shape.
-_WEIGHT, _WIDE_WEIGHT = 0.3, 0.05
-_PASSED = 0.01  # a fault that has passed keeps the score up, but its p-value no lower than this
+_WEIGHT, _WIDE_WEIGHT = 0.6, 0.05
+# A fault that has passed keeps the score up, but once the checks are combined, short of 1%.
+_PASSED = 0.005
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,11 @@ class ShapeCheck:
             training = fold.training_rows(len(ends))
             index = NeighborIndex(features[training[kept[training]]])
             distances[fold.test] = index.nearest(features[fold.test], 1)[0][:, 0]
-        law, surprises = calibrate(distances, max(windows.length, reference.lag) // step + 1)
+        # Windows that mostly overlap have one distance, which would pass for a short tail.
+        apart = max(windows.length // (2 * step), 1)
+        lag = max(windows.length, reference.lag) // (apart * step) + 1
+        law = calibrate(distances[::apart], lag, _TAIL_SHAPE)[0]
+        surprises = -law.log_sf(distances)
         held_out = np.full(count + step, np.nan)
         held_out[ends[:, None] + np.arange(step)] = surprises[:, None]
         weight, looks = (_WIDE_WEIGHT, 2) if is_wide else (_WEIGHT, 4)

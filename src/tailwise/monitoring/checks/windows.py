@@ -13,7 +13,7 @@ from tailwise.monitoring.checks.base import Batch, Reference, State
 from tailwise.stats.scale import medians, root_mean_squares
 
 _GROSS = 1.2  # times the reference's largest residual
-_RECENT = 5  # rows without a gross residual, after which a fault has passed
+_RECENT = 3  # rows without a gross residual, after which a fault has passed
 _LEAST_VISITS = 8  # to each mode: fewer do not show how the plant moves between them
 _CONSTANT_UNIT = 1000  # a constant's tiny spread would let its least move outweigh all else
 
