@@ -456,6 +456,14 @@ def test_codes_with_digits_stay_text(read, spelling):
     assert list(read(text)) == ["x"]
 
 
+@pytest.mark.parametrize("line", ["{} {}\n", "  {}\t{:>9}  \r\n", " {} {} \n", "{:<12}{:<9}\n"])
+def test_any_padding_of_spaced_text(read, small_blocks, line):
+    table = plant(400).reset_index(drop=True).rename_axis("row")[["flow", "drift"]]
+    table.iloc[::7, 1] = nan
+    rows = [list(table), *table.astype(object).fillna("NA").to_numpy()]
+    assert_same(read("".join(line.format(*row) for row in rows)), table)
+
+
 def test_other_encodings_are_named(read):
     assert list(read("a,b (°)\n1,2\n".encode("gbk"), encoding="gbk")) == ["a", "b (°)"]
     assert "--encoding" in read("a,b (°)\n1,2\n".encode("gbk")).attrs["notes"][-1]

@@ -67,16 +67,19 @@ class Dialect:
             return block, self.delimiter
         if b'"' in block:  # padding would hide a quote
             return "\n".join(map(self.tidy, block.decode().split("\n"))).encode(), self.delimiter
-        codes = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
+        codes = np.frombuffer(block := block.replace(b"\t", b" "), np.uint8)
+        is_text = codes > ord(" ")
+        if self.gap == 1 and block == block.strip(b" ") and (is_text[1:] | is_text[:-1]).all():
+            return block, " "
         is_blank, is_start = codes == ord(" "), np.zeros(len(codes), bool)
-        np.logical_and(is_blank[1:], codes[:-1] > ord(" "), is_start[1:])
+        np.logical_and(is_blank[1:], is_text[:-1], is_start[1:])
         if self.gap > 1:
             is_start[:-1] &= is_blank[1:]
         trailing = np.flatnonzero(is_blank[:-1] & (codes[1:] < ord(" ")))
         while len(trailing):  # blanks at the end of a line part nothing
             is_start[trailing] = False
             trailing = trailing[(trailing > 0) & is_blank[trailing - 1]] - 1
-        return (codes - is_start.view(np.uint8)).data, chr(ord(" ") - 1)
+        return (codes - is_start.view(np.uint8)).data, "\x1f"  # the code below that of a space
 
     def split(self, line: str) -> list[str]:
         """The cells of one line, with any padding."""

@@ -17,7 +17,7 @@ from tailwise.io.grid import Batch, first_rows, sample_size
 from tailwise.io.header import distinct_names
 from tailwise.io.options import TableOptions
 
-_BATCH_CELLS = 2**21
+_BATCH_CELLS = 2**22
 
 
 class Parquet:
