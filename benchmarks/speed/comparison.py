@@ -4,14 +4,17 @@ import numpy as np
 import pandas as pd
 
 import tailwise as tw
-from benchmarks.harness import Race, case, real_data
+from benchmarks.harness import Race, Unavailable, case, real_data
 
 
 @case("compare, the halves of census")
 def census():
     """A baseline only: the preset tests each column by a distance, and no relations."""
-    from evidently import Report
-    from evidently.presets import DataDriftPreset
+    try:
+        from evidently import Report
+        from evidently.presets import DataDriftPreset
+    except ImportError as error:  # as its release 0.7.23 does with pandas 3.1
+        raise Unavailable(f"Evidently cannot be imported: {error}") from error
 
     rows = pd.read_csv(real_data("tables/census.csv.gz"))
     a, b = rows[: len(rows) // 2], rows[len(rows) // 2 :]
