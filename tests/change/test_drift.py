@@ -82,6 +82,10 @@ def test_equal_mixed_tables_are_rejected_at_the_stated_rate(rng, sizes):
     assert np.mean(p_values <= 0.5) > 0.2
 
 
+def test_many_small_groups(rng):
+    assert sum(tw.compare(*rng.normal(size=(20, 6, 2))).p_value < 0.05 for _ in range(100)) <= 10
+
+
 def test_categories_that_come_in_runs_are_allowed_for(rng):
     def group():
         return pd.DataFrame({"mode": np.repeat(rng.choice(list("abcd"), 60), 20)})

@@ -118,7 +118,8 @@ class Blocks:
         hinted = lagged * np.sqrt(count) > _HINT
         plain = replace(model, weights=hinted * phi[None])
         own, least = model.correlation_times, plain.correlation_times
-        slower = hinted & (least > own)
+        # A negative correlation earns nothing: removing many means makes one by itself.
+        slower = (hinted | (lagged < 0)) & (least > own)
         power = np.where(slower, plain.spectrum(frequencies), model.spectrum(frequencies))
         return power / power[0], np.maximum(own, least)
 
