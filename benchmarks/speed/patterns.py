@@ -94,11 +94,9 @@ def evidence():
     return Race(tw.MCF().fit(kaplan()).summary, {}, None)
 
 
-@case("Seasonal anomalies, 900 × 90 × 180 float32")
-def seasons():
-    field = simulated(900, 90, 180).assign_coords(
-        time=pd.date_range("1950", periods=900, freq="MS")
-    )
+def anomaly_race(count, n_lat, n_lon):
+    months = pd.date_range("1950", periods=count, freq="MS")
+    field = simulated(count, n_lat, n_lon).assign_coords(time=months)
 
     def by_month():
         return field.groupby("time.month") - field.groupby("time.month").mean()
@@ -106,6 +104,10 @@ def seasons():
     return Race(
         lambda: tw.anomalies(field), {"xarray": by_month}, lambda a, b: np.allclose(a, b, atol=1e-4)
     )
+
+
+case("Seasonal anomalies, 900 × 90 × 180 float32")(lambda: anomaly_race(900, 90, 180))
+case("Seasonal anomalies, 480 × 200 × 200 float32")(lambda: anomaly_race(480, 200, 200))
 
 
 @case("Exact maxima of a gamma family, 10 dimensions")

@@ -133,7 +133,7 @@ def _choose(dataset: xr.Dataset, time: str, variable: str | None) -> xr.DataArra
         raise ValueError(f"It has no numeric variable along {time!r}.")
     if variable is not None:
         return dataset[find_column(variable, list(ranks), "--var", "variable")]
-    links = (str(v.attrs.get("ancillary_variables", "")) for v in dataset.data_vars.values())
+    links = (str(v.attrs.get("ancillary_variables", "")) for v in dataset.variables.values())
     flags = " ".join(links).split()
     ranks = {name: rank for name, rank in ranks.items() if name not in flags} or ranks
     fields = [name for name, rank in ranks.items() if rank] or list(ranks)

@@ -35,9 +35,9 @@ def open_groups(path: Path, fill_values: Sequence[float] = ()) -> dict[str, xr.D
     groups: dict[str, xr.Dataset] = {}
     for group, dataset, read in opened:
         masked = {
-            name: _with_gaps(values.variable, read and functools.partial(read, name), fill_values)
-            for name, values in dataset.data_vars.items()
-            if _is_measured(values)
+            name: _with_gaps(values, read and functools.partial(read, name), fill_values)
+            for name, values in dataset.variables.items()
+            if name in dataset.data_vars and _is_measured(str(name), values)
         }
         parent = groups.get(group.rpartition("/")[0])
         groups[group] = _inheriting(dataset.assign(masked), parent)
@@ -82,9 +82,9 @@ def _inheriting(dataset: xr.Dataset, parent: xr.Dataset | None) -> xr.Dataset:
     return dataset.assign_coords(inherited)
 
 
-def _is_measured(values: xr.DataArray) -> bool:
+def _is_measured(name: str, values: xr.Variable) -> bool:
     """Times and identifiers keep their type, since a float would round them."""
-    is_time = values.name == "time" or " since " in str(values.attrs.get("units"))
+    is_time = name == "time" or " since " in str(values.attrs.get("units"))
     is_label = is_time or "cf_role" in values.attrs
     return values.dtype.kind in "fiu" and values.ndim > 0 and not is_label
 
@@ -107,10 +107,12 @@ def _with_gaps(
     # The libraries pass over one that is a double when the values are single.
     is_rounded = missing.dtype.kind == "f" and missing.dtype != encoding["dtype"]
     stored = [*fill_values, *(missing.tolist() if is_rounded else ())]
-    gaps = _Gaps(variable, None if is_unpacked else read)
+    # xarray masks a declared fill value faster, but knows nothing of ranges and default ones.
+    is_plain = "_FillValue" in encoding and not any(key in attrs for key in _RANGES)
+    gaps = _Gaps(variable, None if is_unpacked or is_plain else read)
     gaps.fill_values = [fill * float(scale) + float(offset) for fill in stored]
     gaps.margin = abs(scale) / 2 if is_packed else 0
-    if limits.dtype.kind in "fiu" and len(limits) == 2 and gaps.read is None:
+    if limits.dtype.kind in "fiu" and len(limits) == 2 and gaps.read is None and not is_plain:
         gaps.limits = np.sort(limits if is_unpacked else limits * float(scale) + float(offset))
     kept = {name: value for name, value in attrs.items() if name not in _RANGES}
     return xr.Variable(variable.dims, indexing.LazilyIndexedArray(gaps), kept)
@@ -143,7 +145,8 @@ class _Gaps(xr.backends.BackendArray):
             if self.limits is not None:
                 low, high = np.add(self.limits, (-self.margin, self.margin)).astype(self.dtype)
                 gaps = gaps | (values < low) | (values > high)
-        np.copyto(values, np.nan, where=gaps)
+        if gaps is not np.ma.nomask:
+            np.copyto(values, np.nan, where=gaps)
         return values
 
 

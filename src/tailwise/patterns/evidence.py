@@ -24,8 +24,7 @@ _SLIGHT_DEGREES = 8  # a cosine of 0.99, within which two maxima count as one pa
 _ENOUGH_EXCEEDANCES = 20  # by then a p-value is plainly large (Besag and Clifford, 1991)
 
 _ADVICE = {
-    "beyond PCA": "The extremes have a shape that principal components do not show, "
-    "up to {angle:.0f}° from PC1.",
+    "beyond PCA": "The extremes have a shape that principal components do not show.",
     "slight": "The difference is significant but small: the extremes lie within {angle:.1f}° "
     "of PC1, so EOF 1 shows their shape.",
     "one event": "The evidence rests on one episode, and is gone without it. "

@@ -16,6 +16,7 @@ _AXES = 4  # whose correlations are watched
 _PHASES = 12  # of a cycle in undated rows, as a year has months
 _LEAST_ROWS = 3  # of a stratum, on average: fewer leave nothing to randomise
 _LEAST_REPEATS = 3
+_MOST_EMPTY = 5  # labels that span more steps than this for each row do not count steps
 _FINE = 8  # frequencies tried for each of the Fourier ones, so that the phase holds to the end
 
 
@@ -30,7 +31,7 @@ def find_strata(rows: Array, labels: pd.Index) -> Array:
         parts = [dates.month, dates.hour // 3, clock_features(clock_seconds(dates))["weekday"]]
         cycles = [part for part in parts if _follows(features, pd.factorize(np.asarray(part))[0])]
     else:
-        cycles = _hidden_cycle(features)
+        cycles = _hidden_cycle(features, _places(labels))
     for cycle in cycles:
         finer = pd.factorize(codes * (np.max(cycle) + 1) + np.asarray(cycle))[0]
         codes = finer if len(rows) >= _LEAST_ROWS * (finer.max() + 1) else codes
@@ -61,19 +62,30 @@ def _follows(features: Array, codes: Array) -> bool:
     return bool(special.fdtrc(n_codes - 1, count - n_codes, ratios.max()) < _LEVEL / len(ratios))
 
 
-def _hidden_cycle(features: Array) -> list[Array]:
+def _places(labels: pd.Index) -> Array:
+    """Each row's step, which passes over the empty rows that the fit left out."""
+    if labels.dtype.kind in "iuf" and (steps := np.diff(labels.to_numpy(float))).min() > 0:
+        places = np.append(0, np.maximum(np.round(steps / np.median(steps)), 1).cumsum())
+        if places[-1] < _MOST_EMPTY * len(labels):
+            return places.astype(int)
+    return np.arange(len(labels))
+
+
+def _hidden_cycle(features: Array, places: Array) -> list[Array]:
     """The phases of the highest peak of the periodogram, if it stands out from the spectrum."""
-    count = len(features)
+    count = int(places[-1]) + 1
+    spaced = np.zeros((count, features.shape[1]))
+    spaced[places] = features
     size = fft.next_fast_len(_FINE * count)
     frequencies = fft.rfftfreq(size)
-    power = np.abs(fft.rfft(features, size, axis=0)) ** 2 / count
+    power = np.abs(fft.rfft(spaced, size, axis=0)) ** 2 / count
     power[frequencies < _LEAST_REPEATS / count] = 0
     if not power.any():
         return []
     frequency = frequencies[power.max(axis=1).argmax()]
-    if abs(1 / round(1 / frequency) - frequency) * count < 0.5:
+    if abs(1 / round(1 / frequency) - frequency) * count < 0.5:  # a whole period fits as well
         frequency = 1 / round(1 / frequency)
-    turns = frequency * np.arange(count)
+    turns = frequency * places
     wave = np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
     fitted = wave @ np.linalg.lstsq(wave, features, rcond=1e-6)[0]
     noise = Autoregression.fit(features - fitted)
