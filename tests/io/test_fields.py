@@ -167,6 +167,7 @@ PACKED = {"scale_factor": np.float32(0.1), "add_offset": np.float32(200)}
         ({}, [], [-5, 0, 100, 101]),
         ({"valid_range": np.int16([0, 100])}, [], [np.nan, 0, 100, np.nan]),
         ({"valid_min": np.int16(0)}, [], [np.nan, 0, 100, 101]),
+        ({"valid_range": [-0.5, 100.5]}, [], [np.nan, 0, 100, np.nan]),
         ({"missing_value": np.int16([-5, 101])}, [], [np.nan, 0, 100, np.nan]),
         (PACKED | {"valid_max": np.int16(100)}, [], [199.5, 200, 210, np.nan]),
         (PACKED | {"valid_range": np.float32([200, 210])}, [], [np.nan, 200, 210, np.nan]),

@@ -21,9 +21,10 @@ from tailwise.data.units import same_units
 from tailwise.io.box import cut_box, join_strips
 from tailwise.io.formats import NETCDF
 from tailwise.io.levels import Level, describe_levels, select_level
+from tailwise.io.missing import float_type
 from tailwise.io.netcdf import open_areas, open_variable
 from tailwise.io.options import TableOptions, is_fill
-from tailwise.io.stores import float_type, is_zarr
+from tailwise.io.stores import is_zarr
 from tailwise.io.tables import naming_faults, open_table
 
 PathLike = str | os.PathLike[str]
