@@ -94,3 +94,11 @@ def test_an_ensemble_with_areas_from_a_file(tailwise, rng):
     assert tailwise(line).json["n_samples"] == 120
     expected = tw.MCF(weights=areas).fit(field.sel(lat=slice(-10, 10))).patterns()
     np.testing.assert_allclose(xr.load_dataset("p.nc").pattern, expected, atol=1e-5)
+
+
+def test_a_model_of_a_frame_projects_a_table(tailwise):
+    frame = lopsided_field(60)[:, 4].to_pandas().add_prefix("s")
+    frame.iloc[:, ::-1].to_csv("stations.csv")
+    tw.save(model := tw.EOF(2).fit(frame), "eof.tw")
+    tailwise("patterns stations.csv --model eof.tw --keep-cycle --out p.nc")
+    np.testing.assert_allclose(xr.load_dataset("p.nc")["index"], model.transform(frame))

@@ -7,8 +7,10 @@ import xarray as xr
 
 import tailwise as tw
 from tailwise.data.grid import Grid
+from tailwise.data.layout import flatten
 from tailwise.data.units import same_units
 from tailwise.patterns import surrogates
+from tailwise.patterns.cycles import chosen_cycles
 from tailwise.patterns.seasons import has_seasonal_cycle
 from tests.patterns.fields import lopsided_field
 from tests.simulate import ar1
@@ -137,6 +139,14 @@ def test_auto_finds_no_cycle_in_noise_and_unknown_cycles_are_refused(rng):
     for cycles in ("month", "day", 1, 1000):
         with pytest.raises(ValueError, match="cycle"):
             tw.anomalies(series, cycles=cycles)
+
+
+@pytest.mark.parametrize(("period", "size"), [(12, 0), (12, 0.7), (12, 3), (365.25, 2)])
+def test_a_period_in_undated_rows_is_neither_invented_nor_a_multiple(rng, period, size):
+    turns = np.arange(240 if period == 12 else 1100)[:, None] / period + rng.random(40)
+    for _ in range(5):
+        rows = ar1(rng, turns.shape, 0.8) + size * np.cos(2 * np.pi * turns)
+        assert chosen_cycles(flatten(rows), "auto") == ([period] if size else [])
 
 
 def relative_areas(lat, lon, dims):

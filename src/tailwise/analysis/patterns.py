@@ -172,6 +172,8 @@ def _project(
             steps = steps._replace(base=None)
     field, steps = prepared(field, steps, notes)
     index = model.transform(field)
+    if not isinstance(index, xr.DataArray):  # the model was fitted to a frame
+        index = xr.DataArray(index, dims=("time", "mode"))
     if _is_centred(steps) and not _is_centred(fitted):  # the fit's mean must not come off as well
         index -= index.mean(set(index.dims) - {"mode"})
     findings = describe_projection(model, index, name)

@@ -14,6 +14,7 @@ from tailwise.expected import cycles as clock_cycles
 from tailwise.expected.period import find_period, period_family
 from tailwise.expected.regression import N_FOLDS, Family, fit_regression
 from tailwise.expected.terms import Features
+from tailwise.patterns.lines import line_p_values
 
 Cycle = str | float
 Cycles = Cycle | Sequence[Cycle]
@@ -21,11 +22,14 @@ Cycles = Cycle | Sequence[Cycle]
 _HARMONICS = 4
 _MONTHLY, _ANNUAL = 27 / 366, 0.8  # steps in years; annual means are not always stamped alike
 _KNOTS = {"day": 48, "week": 336, "rows": 512}  # at most: every cell is fitted to each knot
+_YEARS = (12, 365.25)  # in rows that have lost their dates; a weak cycle escapes the search
+_LINES, _LINE_LEVEL = 8, 1e-3  # harmonics tested, and the chance that noise shows one
+_LEAST_ROWS = 16  # fewer show no cycle
 _PROBES = 32  # so many cells choose the cycles for all
 
 
 def chosen_cycles(table: Table, cycles: Cycles) -> list[Cycle]:
-    """`cycles` as a list of names and periods. "auto" keeps those that predict held-out rows."""
+    """`cycles` as a list of names and periods. "auto" keeps those that the rows show."""
     if isinstance(cycles, str) and cycles == "auto":
         return _found(table)
     chosen: list[Any] = list(cycles) if isinstance(cycles, list | tuple) else [cycles]
@@ -97,20 +101,15 @@ def _finest(family: Family, features: Features, most: int) -> Array:
 def _found(table: Table) -> list[Cycle]:
     table = table.in_time_order()
     probes, count = _probes(table), len(table.index)
-    if not probes.size:
+    if not probes.size or count < _LEAST_ROWS:
         return []
+    if not is_dated(table.labels):
+        return _period_in_rows(probes)
     candidates: dict[Cycle, list[Family]] = {}
-    if is_dated(table.labels):
-        for cycle, length in clock_cycles.PERIODS.items():
-            features, families = _clock_families(table.labels, cycle)
-            if np.ptp(features["clock"]) > 1.9 * length and families:
-                candidates[cycle] = families
-    else:
-        features = {"clock": np.arange(count, dtype=float), "phase": np.arange(count, dtype=float)}
-        # Months that have lost their dates are common, and their cycle may be too weak to find.
-        for period in dict.fromkeys([find_period(probes), 12]):
-            if period and count >= 2 * period:
-                candidates[period] = [period_family(period)]
+    for cycle, length in clock_cycles.PERIODS.items():
+        features, families = _clock_families(table.labels, cycle)
+        if np.ptp(features["clock"]) > 1.9 * length and families:
+            candidates[cycle] = families
     if not candidates:
         return []
     families = [family for each in candidates.values() for family in each]
@@ -120,6 +119,24 @@ def _found(table: Table) -> list[Cycle]:
     )
     names = {effect.term.name for effect in fit.regression.effects}
     return [cycle for cycle, each in candidates.items() if each[0][0].name in names]
+
+
+def _period_in_rows(probes: Array) -> list[Cycle]:
+    """The lag at which undated rows repeat, or else a year of months or days, if it is a line."""
+    count, found = len(probes), find_period(probes)
+    times = np.linspace(-1, 1, count)[:, None]
+    probes = (probes - times @ (times.T @ probes) / np.sum(times**2)) / probes.std(axis=0)
+    for period in filter(None, (found, *_YEARS)):
+        if count < 2 * period:
+            continue
+        harmonics = np.arange(1, min(period // 2, _LINES, count // 8) + 1, dtype=int)
+        p_values = line_p_values(probes, np.arange(count), harmonics / period)
+        tries = probes.shape[1] * (count if period == found else len(harmonics))
+        if len(lines := harmonics[p_values < _LINE_LEVEL / tries]):
+            period /= np.gcd.reduce(lines) if period == found else 1  # multiples repeat as well
+            usual = (p for p in (*_YEARS, round(period)) if abs(p / period - 1) * count < p / 2)
+            return [next(usual, float(period))]
+    return []
 
 
 def _probes(table: Table) -> Array:

@@ -50,7 +50,7 @@ def anomalies(
         The first and last of the period that the cycle is taken from, such as ``(1991, 2020)``.
         A trend is still that of the whole record.
     cycles : {"year", "week", "day", "auto"}, a period in rows, or a list, default "year"
-        "auto" removes those that predict held-out rows. A period needs no dates.
+        "auto" removes those that the data shows. A period needs no dates.
     dim : str, optional
         The time dimension, if it has another name.
 

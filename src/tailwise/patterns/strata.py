@@ -9,13 +9,18 @@ from scipy import fft, special, stats
 from tailwise.data.blocks import Array
 from tailwise.data.calendar import clock_seconds, is_dated
 from tailwise.expected.cycles import clock_features
+from tailwise.patterns.lines import line_p_values
 from tailwise.stats.autoregression import Autoregression
 
-_LEVEL = 0.05  # a false finding only costs the tail test some power
+_LEVEL = 0.05
+# For the rows' size, among the clock's cycles and among all periods. Lenient, since a cycle that is
+# missed breaks the tail test, and a false one costs it little power.
+_SIZE_LEVEL, _SEARCH_LEVEL = 0.15, 1.0
 _AXES = 4  # whose correlations are watched
 _PHASES = 12  # of a cycle in undated rows, as a year has months
+_ROWS_A_PHASE = 8
 _LEAST_ROWS = 3  # of a stratum, on average: fewer leave nothing to randomise
-_LEAST_REPEATS = 3
+_LEAST_REPEATS = 1.5
 _MOST_EMPTY = 5  # labels that span more steps than this for each row do not count steps
 _FINE = 8  # frequencies tried for each of the Fourier ones, so that the phase holds to the end
 
@@ -29,9 +34,12 @@ def find_strata(rows: Array, labels: pd.Index) -> Array:
     dates: Any = labels
     if is_dated(dates):
         parts = [dates.month, dates.hour // 3, clock_features(clock_seconds(dates))["weekday"]]
-        cycles = [part for part in parts if _follows(features, pd.factorize(np.asarray(part))[0])]
+        parts = [pd.factorize(np.asarray(part))[0] for part in parts]
+        cycles = [part for part in parts if _follows(features, part)]
     else:
-        cycles = _hidden_cycle(features, _places(labels))
+        places = _places(labels)
+        cycles = _hidden_cycle(features[:, -1:], places, _SEARCH_LEVEL)
+        cycles = cycles or _hidden_cycle(features, places, _LEVEL)
     for cycle in cycles:
         finer = pd.factorize(codes * (np.max(cycle) + 1) + np.asarray(cycle))[0]
         codes = finer if len(rows) >= _LEAST_ROWS * (finer.max() + 1) else codes
@@ -39,7 +47,7 @@ def find_strata(rows: Array, labels: pd.Index) -> Array:
 
 
 def _features(rows: Array) -> Array:
-    """Normal scores of each row's size, and of its squares and products along the leading axes."""
+    """Normal scores of each row's products along the leading axes, and last of its size."""
     standard = rows / rows.std(axis=0)
     first, second = np.triu_indices(min(rows.shape[1], _AXES))
     products = np.column_stack(
@@ -59,7 +67,8 @@ def _follows(features: Array, codes: Array) -> bool:
     frequency = max(np.count_nonzero(np.diff(codes)), 1) / n_codes / count
     power = noise.scales**2 * noise.spectrum(np.array([frequency]))[0] * count / (count - n_codes)
     ratios = (means**2).sum(axis=0) / (n_codes - 1) / np.maximum(power, 1e-12)
-    return bool(special.fdtrc(n_codes - 1, count - n_codes, ratios.max()) < _LEVEL / len(ratios))
+    p_values = special.fdtrc(n_codes - 1, count - n_codes, ratios)
+    return bool(p_values[-1] < _SIZE_LEVEL or p_values.min() < _LEVEL / len(ratios))
 
 
 def _places(labels: pd.Index) -> Array:
@@ -71,7 +80,7 @@ def _places(labels: pd.Index) -> Array:
     return np.arange(len(labels))
 
 
-def _hidden_cycle(features: Array, places: Array) -> list[Array]:
+def _hidden_cycle(features: Array, places: Array, level: float) -> list[Array]:
     """The phases of the highest peak of the periodogram, if it stands out from the spectrum."""
     count = int(places[-1]) + 1
     spaced = np.zeros((count, features.shape[1]))
@@ -85,12 +94,8 @@ def _hidden_cycle(features: Array, places: Array) -> list[Array]:
     frequency = frequencies[power.max(axis=1).argmax()]
     if abs(1 / round(1 / frequency) - frequency) * count < 0.5:  # a whole period fits as well
         frequency = 1 / round(1 / frequency)
-    turns = frequency * places
-    wave = np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])
-    fitted = wave @ np.linalg.lstsq(wave, features, rcond=1e-6)[0]
-    noise = Autoregression.fit(features - fitted)
-    expected = noise.scales**2 * noise.spectrum(np.array([frequency]))[0]
-    peak = np.max((fitted**2).sum(axis=0) / 2 / np.maximum(expected, 1e-12))
-    if peak < np.log(features.size / _LEVEL):  # each ordinate of noise is exponential
+    p_value = line_p_values(features, places, np.array([frequency]))[0]
+    if p_value > level / features.size:
         return []
-    return [(turns * _PHASES + 1e-6).astype(int) % _PHASES]
+    phases = int(np.clip(len(places) // _ROWS_A_PHASE, 3, _PHASES))
+    return [(frequency * places * phases + 1e-6).astype(int) % phases]
