@@ -1,7 +1,8 @@
 """Print the mean AUC on the ADBench tables: ``python -m benchmarks.accuracy [WORD ...]``.
 
 Each is fitted on a random half of the normal rows (at most 3,000), and tested on as many others
-and at most 1,000 anomalies.
+and at most 1,000 anomalies. The word "screen" prints the figures without a reference, on at most
+5,000 random rows of each table.
 """
 
 import sys
@@ -24,6 +25,18 @@ def splits(seed=0):
         size = min(len(normal) // 2, 3000)
         test = np.concatenate([normal[size : 2 * size], strange[:1000]])
         yield path.stem, rows[normal[:size]], rows[test], labels[test]
+
+
+def screening():
+    """The mean shares of normal rows and of anomalies that are flagged, and the mean AUC."""
+    figures = []
+    for path in sorted(real_data("adbench").glob("*.npz")):
+        table = np.load(path)
+        chosen = np.sort(np.random.default_rng(0).permutation(len(table["y"]))[:5000])
+        found, labels = tw.detect(table["X"][chosen].astype(float)), table["y"][chosen]
+        flagged = [found.alarm[labels == kind].mean() for kind in (0, 1)]
+        figures.append([*flagged, roc_auc_score(labels, found.score)])
+    return np.mean(figures, axis=0)
 
 
 def ours(name):
@@ -57,3 +70,6 @@ if __name__ == "__main__":
         if any(word.lower() in name.lower() for word in sys.argv[1:] or [""]):
             areas = [roc_auc_score(labels, score(*tables)) for _, *tables, labels in data]
             print(f"| {name} | {np.mean(areas):.3f} |", flush=True)
+    if "screen" in (sys.argv[1:] or ["screen"]):
+        sentence = "No reference: {:.1%} of normal rows and {:.1%} of anomalies flagged, AUC {:.3f}"
+        print("\n" + sentence.format(*screening()))

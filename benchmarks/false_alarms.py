@@ -7,10 +7,11 @@ import argparse
 import warnings
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import tailwise as tw
-from tests.simulate import NORMAL_DATA
+from tests.simulate import NORMAL_DATA, orders
 
 ALPHAS = np.array([0.05, 0.01, 0.001])
 DETECTORS = {
@@ -24,6 +25,7 @@ DETECTORS = {
     "MCFDetector": lambda: tw.MCFDetector(),
     "AutoDetector": lambda: tw.AutoDetector(),
 }
+KINDS = NORMAL_DATA | {"Mixed types, 500": (orders, 500)}
 PEERS = ("KNN", "IForest", "MCD")
 
 
@@ -45,7 +47,15 @@ def peer_rates(name, reference, new):
 def cell(name, draw, n_rows, repeats):
     rng = np.random.default_rng(2027)
     rates = peer_rates if name.startswith("PyOD") else our_rates
-    runs = [rates(name, draw(rng, n_rows), draw(rng, 4000)) for _ in range(repeats)]
+
+    def rows(count):
+        """Only `AutoDetector` takes text, so the others get it one-hot encoded."""
+        drawn = draw(rng, count)
+        if isinstance(drawn, pd.DataFrame) and name != "AutoDetector":
+            return pd.get_dummies(drawn).to_numpy(float)
+        return drawn
+
+    runs = [rates(name, rows(n_rows), rows(4000)) for _ in range(repeats)]
     return " / ".join(f"{100 * rate:.{2 if rate < 0.02 else 1}f}" for rate in np.mean(runs, axis=0))
 
 
@@ -54,12 +64,12 @@ def main():
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--repeats", type=int, default=400)
     options = parser.parse_args()
-    print("| Detector |", " | ".join(NORMAL_DATA), "|")
-    print("| --- " * (len(NORMAL_DATA) + 1) + "|")
+    print("| Detector |", " | ".join(KINDS), "|")
+    print("| --- " * (len(KINDS) + 1) + "|")
     for name in [*DETECTORS, *(f"PyOD {peer}" for peer in PEERS)]:
         if any(word.lower() in name.lower() for word in options.words):
             repeats = options.repeats // (4 if name.startswith("PyOD") else 1)
-            cells = [cell(name, *kind, repeats) for kind in NORMAL_DATA.values()]
+            cells = [cell(name, *kind, repeats) for kind in KINDS.values()]
             print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Simulated data that several test modules share."""
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 
 
@@ -37,6 +38,26 @@ def discrete(rng, n):
 
 def autocorrelated(rng, n):
     return ar1(rng, (n, 5), 0.9) @ _MIXING
+
+
+def orders(rng, n, n_zones=8):
+    """A business table: skewed amounts that are related, a fee that is mostly zero, and text."""
+    distance, is_express = rng.lognormal(1, 0.8, n), rng.random(n) < 0.3
+    odds = 1 / np.arange(1, n_zones + 1)
+    zone = rng.choice(n_zones, n, p=odds / odds.sum())
+    fare = (3 + 2.5 * distance) * np.where(is_express, 2, 1) * rng.lognormal(0, 0.08, n)
+    fee = np.where(rng.random(n) < 0.08, rng.lognormal(1, 0.4, n), 0)
+    return pd.DataFrame(
+        {
+            "distance": distance,
+            "fare": fare,
+            "fee": fee,
+            "minutes": 4 * distance * rng.lognormal(0, 0.2, n),
+            "member": rng.random(n) < 0.2,
+            "service": np.where(is_express, "express", "plain"),
+            "zone": np.char.add("zone ", zone.astype(str)),
+        }
+    )
 
 
 # How to draw rows, and how many make a reference.

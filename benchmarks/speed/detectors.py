@@ -10,7 +10,8 @@ from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from sklearn.preprocessing import StandardScaler, normalize
 
 import tailwise as tw
-from benchmarks.harness import Race, case
+from benchmarks.harness import Race, case, real_data
+from benchmarks.mixed_table import mixed_table
 from tests import simulate
 
 RNG = np.random.default_rng
@@ -139,6 +140,18 @@ for count in (100_000, 1_000_000):
     def auto(count=count):
         rows = simulate.curved(RNG(0), count, 12)
         return alone(lambda: tw.AutoDetector().fit(rows).p_values(rows))
+
+
+@case("detect, no reference, census")
+def census():
+    path = real_data("tables") / "census.csv.gz"
+    return alone(lambda: tw.detect(path).verdict)
+
+
+@case("detect, no reference, 1,000,000 mixed rows of 20 columns")
+def mixed():
+    rows = mixed_table(10**6)
+    return alone(lambda: tw.detect(rows).verdict)
 
 
 @case("MCFDetector, fit and score, 2,000 × 500")

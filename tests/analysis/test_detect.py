@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tailwise as tw
 from tailwise.analysis import judging, source
-from tailwise.analysis.expectation import expected_values
 from tailwise.report.events import reading
 from tests import simulate
 
@@ -89,13 +88,13 @@ def test_a_callers_model_is_left_as_it_is(plant):
 
 @pytest.mark.parametrize("sample", [50_000, 200])
 def test_no_row_is_scored_twice_in_screening(plant, monkeypatch, sample):
-    scored, score = [], tw.Hotelling.anomaly_score
+    scored, score = [], tw.Hotelling._score_reference
 
     def counting(self, rows):
-        scored.extend(np.asarray(rows)[:, 0])
+        scored.extend(rows.values[:, 0])
         return score(self, rows)
 
-    monkeypatch.setattr(tw.Hotelling, "anomaly_score", counting)
+    monkeypatch.setattr(tw.Hotelling, "_score_reference", counting)
     monkeypatch.setattr(judging, "_SCREENED_ROWS", sample)
     monkeypatch.setattr(source, "_PIECE_CELLS", 250)
     found = tw.detect(plant, method="hotelling", monitor=False)
@@ -103,7 +102,7 @@ def test_no_row_is_scored_twice_in_screening(plant, monkeypatch, sample):
     assert not np.isnan(found.p_value).any()
     fitted = np.random.default_rng(0).random(600) * 600 < sample
     assert_allclose(found.p_value[fitted], tw.screen(tw.Hotelling(), plant[fitted])[1])
-    assert_allclose(found.score[~fitted], score(found.model, plant)[~fitted])
+    assert_allclose(found.score[~fitted], found.model.anomaly_score(plant)[~fitted])
 
 
 def test_only_an_evenly_spaced_series_is_screened_by_a_monitor(plant, rng):
@@ -152,7 +151,7 @@ def test_expected_values_are_conditional_means(rng, settings):
     model = tw.Hotelling(**settings).fit(rows)
     new, mean, covariance = rows[:20].copy(), model.location_, model.covariance_
     new[rng.random(new.shape) < 0.25] = np.nan
-    for row, expected in zip(new, expected_values(model, new), strict=True):
+    for row, expected in zip(new, tw.detect(new, model=model).expected.to_numpy(), strict=True):
         for j in range(5):
             others = ~np.isnan(row) & (np.arange(5) != j)
             slopes = np.linalg.solve(covariance[np.ix_(others, others)], covariance[others, j])
@@ -181,7 +180,10 @@ def test_a_reading_shows_the_digits_that_matter():
         ({"model": tw.Segmenter()}, "does not judge rows"),
         ({"model": tw.Hotelling(), "by": "load"}, "its own"),
         ({"fdr": 0.1, "alpha": 0.1}, "Leave out alpha"),
-        ({"reference_rows": 400, "given": "load", "monitor": False}, "need a monitor"),
+        (
+            {"reference_rows": 400, "given": "load", "monitor": False, "method": "mcf"},
+            "need a monitor",
+        ),
         ({"method": "bayes-odds"}, "need a reference"),
         ({"method": "magic"}, "one of"),
         ({"ignore": "lode"}, "'lode'"),

@@ -93,9 +93,12 @@ def test_a_cluster_of_outliers_does_not_mask_itself(rng, share, spread):
     rows[:count] = spread * rows[:count] + [9, -9, 9, 0, 0]
     rows, strange = rows[order := rng.permutation(600)], order < count
     robust = tw.Hotelling(robust=True).fit(rows).training_p_values_
-    for p_values in (robust, tw.screen(tw.AutoDetector(), rows)[1]):
-        assert (p_values[strange] < 0.01).all()
-        assert (p_values[~strange] < 0.01).mean() < 0.03
+    assert (robust[strange] < 0.01).all()
+    assert (robust[~strange] < 0.01).mean() < 0.03
+    found = tw.detect(rows)
+    assert (found.alarm | (found.group > 0))[strange].all()
+    assert (found.alarm | (found.group > 0))[~strange].mean() < 0.03
+    assert found.score[strange].min() > np.quantile(found.score[~strange], 0.99)
 
 
 @pytest.mark.real_data

@@ -6,7 +6,7 @@ import numpy as np
 
 import tailwise as tw
 from benchmarks.sweep.analyses import NEW_ROWS, analysis, flagged, without
-from benchmarks.sweep.scenarios import COLUMNS, NOISES
+from benchmarks.sweep.scenarios import COLUMNS
 
 
 def judged(p_values):
@@ -37,12 +37,7 @@ def directions(scenario):
     return detector(tw.VonMisesFisher, scenario)
 
 
-@analysis(
-    "screen",
-    0.01,
-    noise=without(NOISES, "several modes"),
-    because="it takes the largest group of rows for the normal one",
-)
+@analysis("screen", 0.01)
 def screen(scenario):
     record, wild = scenario.record(scenario.rows), np.arange(scenario.rows) % 40 == 20
     normal, planted = (

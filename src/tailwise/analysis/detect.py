@@ -20,7 +20,6 @@ from tailwise.report.detection import Detection
 _SHORTEST_SERIES = 50  # fewer rows are too few to learn a series' course from, faults and all
 _STEP_TOLERANCE = 0.25  # months, and a logger's jitter, stay this close to the usual step
 _EVEN_SHARE = 2 / 3  # of steps: about 0.78 for working days, and 0.17 for random arrivals
-_LARGE_SHARE = 0.1  # of rows: so many alarms may well be another normal state
 
 
 def detect(
@@ -47,7 +46,8 @@ def detect(
     Parameters
     ----------
     data : array, frame, DataArray, Dask collection or path
-        The rows to judge. A file too large for memory is read in pieces.
+        The rows to judge: numbers, categories or sparse counts. A file too large for memory
+        is read in pieces.
     reference : array, frame, DataArray, Dask collection or path, optional
         Normal rows.
     model : detector, chart or path, optional
@@ -66,8 +66,8 @@ def detect(
     ignore : list, optional
         Columns to leave out. An array's columns are named by position.
     monitor : bool, optional
-        Take the rows as a series in time, with events. By default, if both tables have times or
-        `given` or `by` is set; with no reference, if the rows are dated and evenly spaced.
+        Take the rows as a series in time, with events. By default, if both tables have times;
+        with no reference, if the rows are dated and evenly spaced.
     reference_rows : int, optional
         Take the earliest so many rows of `data`, or of each of its groups, as normal.
     labels : optional
@@ -97,7 +97,7 @@ def detect(
     roles = Roles.of(given, by, labels, ignore)
     learning.check_settings(model, method, alpha, monitor, roles)
     n_sources = sum(source is not None for source in (reference, reference_rows, model))
-    _check_choices(n_sources, reference_rows, method, alpha, fdr, monitor or bool(roles.context))
+    _check_choices(n_sources, reference_rows, method, alpha, fdr, bool(monitor))
     if reading is not None and not (is_path(data) or is_path(reference)):
         raise ValueError("reading applies to files. For other data, leave it out.")
     level = alpha or fdr  # no discovery has a p-value above the false-discovery rate
@@ -112,19 +112,20 @@ def detect(
         if monitor is None:
             monitor = not fdr and _suits_a_monitor(source, normal if n_sources else None)
         model = learning.new_model(method, level, monitor, source.roles)
-        if n_sources:
-            learning.learn(model, normal, reference_rows)
+    for table in {source, normal}:
+        table.suit(learning.takes_text(model))
+    if reference is not None or reference_rows:
+        learning.learn(model, normal, reference_rows)
     unused = learning.match_columns(model, source) if n_sources else []
     found = _judge(model, source, n_sources > 0, reference_rows or 0, scheduler)
     found = _control_discoveries(found, fdr) if fdr else found
     notes = [*source.notes, *(() if normal is source else normal.notes), *unused]
-    cautions: list[str] = []
     if not n_sources:
-        (cautions if found.alarm.mean() > _LARGE_SHARE else notes).append(
-            "With no reference, the largest group of rows is taken for normal. "
-            "If there are other normal states, give a reference that holds them all."
+        notes.append(
+            "With no reference, the bulk of the rows is taken for normal. "
+            "Where many rows are abnormal, a reference finds more of them."
         )
-    return replace(found, context=replace(found.context, fdr=fdr, notes=notes, cautions=cautions))
+    return replace(found, context=replace(found.context, fdr=fdr, notes=notes))
 
 
 def _check_choices(
@@ -144,9 +145,7 @@ def _check_choices(
     if fdr is not None:
         check_between("fdr", fdr, 0, 1)
         if alpha or monitor:
-            raise ValueError(
-                "fdr judges each row on its own. Leave out alpha, monitor, given and by."
-            )
+            raise ValueError("fdr judges each row on its own. Leave out alpha and monitor.")
 
 
 def _read(
@@ -171,16 +170,9 @@ def _read(
 
 
 def _suits_a_monitor(source: Source, reference: Source | None) -> bool:
-    if reference is not None:
-        return bool(source.roles.context) or (source.has_times and reference.has_times)
-    if _is_series(source):
-        return True
-    if source.roles.context:
-        raise ValueError(
-            "given and by need a monitor, and these rows are not an evenly spaced series of dates. "
-            "Give a reference, or turn the monitor on if the rows are in time order."
-        )
-    return False
+    if reference is None:
+        return _is_series(source)
+    return source.has_times and reference.has_times
 
 
 def _is_series(source: Source) -> bool:

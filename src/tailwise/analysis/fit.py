@@ -60,10 +60,13 @@ def fit(
     source = Source(reference, "the reference", roles, reading)
     require_named(source)
     if model is None:
-        monitor = source.has_times or bool(roles.context) if monitor is None else monitor
-        model = learning.learn(learning.new_model(method, alpha, monitor, source.roles), source)
+        monitor = source.has_times if monitor is None else monitor
+        model = learning.new_model(method, alpha, monitor, source.roles)
+        source.suit(learning.takes_text(model))
+        learning.learn(model, source)
         verdict = []
     else:
+        source.suit(takes_text=False)
         verdict = _accept(model, source)
     findings = Findings(
         title=f"A model of {source.name}",

@@ -3,49 +3,70 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
-import tailwise as tw
 from tailwise.analysis.cluster import ordered_map
 from tailwise.analysis.labels import abnormal
-from tailwise.analysis.scoring import Part, Screened, expect_rows, judge_rows, judged_columns
+from tailwise.analysis.scoring import (
+    Part,
+    Screened,
+    expect_rows,
+    judge_rows,
+    judged_columns,
+    screen_rows,
+)
 from tailwise.analysis.source import Source, group_places
 from tailwise.data.blocks import Array
 from tailwise.data.gaps import all_finite
 from tailwise.data.order import time_order
 from tailwise.report.detection import Context, Detection, event_keys
+from tailwise.report.groups import group_traits
 
 _SCREENED_ROWS = 50_000  # a longer table is screened against a random sample of itself
 
 
-def judge_each_row(
-    model: Any, source: Source, n_reference: int, client: Any, screened: Screened | None = None
-) -> Detection:
+def judge_each_row(model: Any, source: Source, n_reference: int, client: Any) -> Detection:
     """Judge all rows but the first `n_reference`, by a detector or a classifier."""
     run = _Pass(source, n_reference)
-
-    def tasks() -> Iterator[tuple[Any, Screened | None]]:
-        stop = 0
-        for rows in run.pieces():
-            start, stop = stop, stop + len(rows)
-            yield rows, screened and screened.within(start, stop)
-
-    def expect() -> Array:
-        return np.concatenate([expect_rows(model, x) for x in _Pass(source, n_reference).pieces()])
-
-    parts = list(ordered_map(partial(judge_rows, model), tasks(), client))
+    parts = list(ordered_map(partial(judge_rows, model), ((x,) for x in run.pieces()), client))
+    expect = partial(_expect, model, source, n_reference)
     return run.result(model, judged_columns(model), parts, expect)
 
 
 def screen_each_row(detector: Any, source: Source, client: Any) -> Detection:
     """Fit `detector` to the bulk of the table, and judge each row as if it had been left out."""
+    from tailwise.detectors.screening import Screening  # scikit-learn is slow to import
+
     places, sample = source.sample(_SCREENED_ROWS)
-    screened = Screened(places, *tw.screen(detector, source.for_model(sample)))
-    return judge_each_row(detector, source, 0, client, screened)
+    screening, judged = Screening.fit(detector, source.for_model(sample))
+    run, screened = _Pass(source, 0), Screened(screening, places, np.array(judged))
+
+    def tasks() -> Iterator[tuple[Any, Screened]]:
+        stop = 0
+        for rows in run.pieces():
+            start, stop = stop, stop + rows.shape[0]
+            yield rows, screened.within(start, stop)
+
+    parts = list(ordered_map(screen_rows, tasks(), client))
+    expect = partial(_expect, detector, source, 0, screening)
+    found = run.result(detector, judged_columns(detector), parts, expect)
+    group, traits = np.concatenate([part.group for part in parts]), {}
+    if screening.groups:
+        text = {name: sample.categories[name] for name in detector._categories}
+        numbers = pd.DataFrame(sample.values, columns=source.columns)
+        traits = group_traits(numbers, text, judged.group)
+    return replace(found, group=group, context=replace(found.context, traits=traits))
+
+
+def _expect(model: Any, source: Source, n_reference: int, screening: Any = None) -> Array:
+    pieces = _Pass(source, n_reference).pieces()
+    return np.concatenate([expect_rows(model, rows, screening) for rows in pieces])
 
 
 def judge_series(chart: Any, source: Source, n_reference: int) -> Detection:
@@ -104,7 +125,7 @@ class _Pass:
             self._is_reference.append(is_reference)
             if not is_reference.all():
                 rows = piece.take(~is_reference) if is_reference.any() else piece
-                if not all_finite(rows.values):
+                if not (issparse(rows.values) or all_finite(rows.values)):
                     self._missing += np.count_nonzero(np.isnan(rows.values), axis=0)
                 yield self._source.for_model(rows)
         if all(flags.all() for flags in self._is_reference):

@@ -35,6 +35,11 @@ def is_classifier(model: Any) -> bool:
     return hasattr(model, "log_odds")
 
 
+def takes_text(model: Any) -> bool:
+    """Whether the model judges categories, or may once it is fitted."""
+    return isinstance(model, tw.AutoDetector) and bool(getattr(model, "_categories", True))
+
+
 def needs_labels(method: str) -> bool:
     """Whether the method learns from both normal and abnormal rows."""
     return method in _CLASSIFIERS
@@ -51,8 +56,6 @@ def check_settings(
         raise ValueError("A model has its own method, monitor, given and by. Leave those out.")
     if needs_labels(method) and (alpha or monitor or roles.context):
         raise ValueError("The odds methods take no alpha, monitor, given or by. Leave those out.")
-    if roles.context and monitor is False:
-        raise ValueError("given and by need a monitor. Leave them out, or leave the monitor on.")
 
 
 def new_model(method: str, alpha: float | None, monitor: bool, roles: Roles) -> Any:
@@ -60,6 +63,12 @@ def new_model(method: str, alpha: float | None, monitor: bool, roles: Roles) -> 
     if needs_labels(method):
         return getattr(tw, _CLASSIFIERS[method])()
     kind, alpha = getattr(tw, _DETECTORS[method]), alpha or DEFAULT_ALPHA
+    if not monitor and roles.context:
+        if method != "auto":
+            raise ValueError(
+                "given and by need a monitor, or the method auto. Choose one of those."
+            )
+        return kind(alpha=alpha, given=roles.given, by=roles.by)
     if not monitor:
         return kind(alpha=alpha)
     return tw.Monitor(None if method == "auto" else kind(), alpha, given=roles.given, by=roles.by)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import issparse, vstack
 
 from tailwise.analysis.loading import is_path, read_notes
 from tailwise.analysis.roles import Roles, as_spelled, open_with_roles
@@ -29,6 +29,8 @@ _PIECE_CELLS = 2**22
 
 def as_rows(data: Any, names: list[Any]) -> Any:
     """`data` as it is, unless it is a mapping of columns or one row of the columns `names`."""
+    if issparse(data):  # a DOK matrix would pass for a dict
+        return data
     if names and (row := as_row(data, names, len(names), vector=True)):
         cells, label = row
         if not isinstance(cells, Mapping):
@@ -45,8 +47,7 @@ class Source:
         self.file: TableFile | None = None
         self.table: Table | None = None
         self._notes: list[str] = []
-        if issparse(data):
-            raise ValueError(f"Make {name} dense, or use VonMisesFisher itself on sparse rows.")
+        self._gives_text = False
         if is_path(data):
             self.file = open_with_roles(data, roles, reading or TableOptions())
             self.name = self.file.name
@@ -63,13 +64,19 @@ class Source:
         self.has_times = is_dated(head.index) or (
             label != "row" if self.file else isinstance(label, str) and is_time_name(label)
         )
-        if not self.n_rows or not self.columns:
+        if not self.n_rows or not (self.columns or head.categories):
             lacking = "numeric column" if self.n_rows else "row"
             raise ValueError(f"There is no {lacking} in {self.name}. Give rows of measurements.")
-        if self._layout.categories:
-            self._notes.append(
-                f"Set aside as text: {listed([*map(str, self._layout.categories)])}."
+
+    def suit(self, takes_text: bool) -> None:
+        """Give the model the columns of text, or else set them aside."""
+        self._gives_text, text = takes_text, self._layout.categories
+        if not (takes_text or self.columns):
+            raise ValueError(
+                f"There is no numeric column in {self.name}. Use the method auto, and no monitor."
             )
+        if text and not takes_text:
+            self._notes.append(f"Set aside as text: {listed([*map(str, text)])}.")
 
     @property
     def notes(self) -> list[str]:
@@ -107,7 +114,7 @@ class Source:
     def pieces(self) -> Iterator[Table]:
         """The rows, some megabytes at a time."""
         if self.table is not None:
-            step = _PIECE_CELLS // len(self.columns) + 1
+            step = _PIECE_CELLS // (len(self.columns) + len(self._layout.categories)) + 1
             for start in range(0, self.n_rows, step):
                 yield _in_memory(self.table.take(slice(start, start + step)))
         elif self.file is not None:
@@ -154,7 +161,7 @@ class Source:
         """The positions of about `size` random rows, and those rows."""
         count = self.n_rows
         if self.table is None and self.file is not None:
-            count = self.file.estimated_bytes // 8 // len(self.columns)
+            count = self.file.estimated_bytes // 8 // max(len(self.columns), 1)
         rng, flags, parts = np.random.default_rng(0), [], []
         for piece in self.pieces():
             flags.append(rng.random(len(piece.index)) * count < size)
@@ -165,11 +172,17 @@ class Source:
         """Some of the rows as a frame or field, without the columns that no model may see."""
         if rows.sample_dim is not None:
             return rows.layout.restore(rows.values, rows.sample_dim, rows.index)
+        if issparse(rows.values):
+            return rows.values
         frame = pd.DataFrame(rows.values, rows.index, self.columns, copy=False)
-        if not self.roles.context:
+        text = rows.categories if self._gives_text else {}
+        if not (self.roles.context or text):
             return frame
         for name in self.roles.context:
             frame[name] = rows.given.get(name, rows.groups)
+        for name, cells in text.items():
+            codes, levels = pd.factorize(cells)
+            frame[name] = pd.Categorical.from_codes(codes, pd.Index(levels, object))
         # In the caller's order, by which the model matches rows that have no names.
         names = dict.fromkeys([*self._layout.inputs, *self.roles.context])
         return frame[[name for name in names if name in frame.columns]]
@@ -181,9 +194,12 @@ class Source:
         if frame is not None:
             data, aside = frame, [name for name in aside if name in frame.columns]
         given = (*self.roles.given, *aside)
-        table = flatten(data, vector=True, given=given, by=self.roles.by, categories=True)
-        table = replace(table, labels=table.index, categories={}, groups=_as_whole(table.groups))
-        return _in_memory(table) if table.values.nbytes <= IN_MEMORY_BYTES else table
+        table = flatten(
+            data, vector=True, sparse=True, given=given, by=self.roles.by, categories=True
+        )
+        table = replace(table, labels=table.index, groups=_as_whole(table.groups))
+        is_large = is_lazy(table.values) and table.values.nbytes > IN_MEMORY_BYTES
+        return table if is_large else _in_memory(table)
 
     def _leading(self, count: int) -> Array:
         return next(self.marked(count, whole=True))[1]
@@ -221,16 +237,18 @@ def _as_whole(groups: Array | None) -> Array | None:
 
 
 def _in_memory(table: Table) -> Table:
-    return table.with_values(np.asarray(table.values))
+    return table if issparse(table.values) else table.with_values(np.asarray(table.values))
 
 
 def _joined(tables: list[Table]) -> Table:
     first, *others = tables
+    stack = vstack if issparse(first.values) else np.concatenate
     return replace(
         first,
-        values=np.concatenate([table.values for table in tables]),
+        values=stack([table.values for table in tables]),
         labels=first.index.append([table.index for table in others]),
         given={name: np.concatenate([t.given[name] for t in tables]) for name in first.given},
+        categories={x: np.concatenate([t.categories[x] for t in tables]) for x in first.categories},
         groups=None if first.groups is None else np.concatenate([t.groups for t in tables]),
         order=None,
     )

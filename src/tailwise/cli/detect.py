@@ -60,7 +60,8 @@ def run(
         Treat rows as a series in time, with events. By default, if both tables have times;
         with no reference, if the rows are dated and evenly spaced.
     out
-        Write each row's score, p_value, alarm, blame, value and expected, as CSV or Parquet.
+        Write each row's score, p_value, alarm, blame, value, expected and any group, as CSV or
+        Parquet.
     fail_on_alarm
         Exit with status 1 if there is an alarm.
     scheduler

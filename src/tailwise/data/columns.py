@@ -53,9 +53,24 @@ def is_text(column: Any) -> bool:
     return column.dtype != object or infer_dtype(_in_memory(column)) not in _NUMBERS
 
 
+def is_category(column: Any, kind: str) -> bool:
+    """Whether a column that is not the rows' time holds text, or dates, which are no numbers."""
+    return kind == "M" or (kind in "OU" and is_text(column))
+
+
+def holds_text(array: Array) -> bool:
+    """Whether any cell of an array is a string."""
+    kind = array.dtype.kind
+    return kind == "U" or (kind == "O" and any(isinstance(cell, str) for cell in array.flat))
+
+
 def text_values(column: Any) -> Array:
     """A column as objects, with None for a gap."""
-    values = np.array(_in_memory(column), object)
+    column = _in_memory(column)
+    if isinstance(column, pd.Series) and column.dtype != object:  # one object a level, not a row
+        places, levels = column.factorize()
+        return np.append(np.array(levels, object), np.array([None]))[places]
+    values = np.array(column, object)
     values[pd.isna(values)] = None
     return values
 

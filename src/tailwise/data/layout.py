@@ -53,6 +53,10 @@ class Layout:
             return self.grid.cells()
         return pd.RangeIndex(self.n_columns) if self.names is None else pd.Index(self.names)
 
+    def in_use(self) -> pd.Index:
+        """The labels of the columns that are not masked."""
+        return self.columns() if self.mask is None else self.columns()[self.mask]
+
     def feature_names(self) -> Array:
         """The names as scikit-learn gives them, which is not at all where there are none."""
         if self.names is None:
@@ -153,7 +157,8 @@ class Table:
         """Mask the other columns, here and in all data that the layout matches later."""
         if mask.all():
             return self
-        return replace(self, values=self.values[:, mask], layout=replace(self.layout, mask=mask))
+        kept = self.layout.unmask(mask[None], False)[0].astype(bool)
+        return replace(self, values=self.values[:, mask], layout=replace(self.layout, mask=kept))
 
     def restore(self, results: Any, dim: str, labels: Any) -> Any:
         """Several results a row, in the kind of container that the rows came in."""
@@ -184,7 +189,7 @@ def flatten(
     are otherwise refused. The values are not inspected: see `tailwise.data.gaps`.
     """
     given = tuple(dict.fromkeys([given] if np.isscalar(given) else () if given is None else given))
-    has_text = categories and isinstance(data, np.ndarray) and data.dtype.kind in "OU"
+    has_text = categories and isinstance(data, np.ndarray) and cols.holds_text(data)
     frame = None if is_field(data) else as_frame(data)
     if frame is None and (given or by is not None or has_text):
         table = flatten(_columns_of(data, dim), given=given, by=by, categories=categories)
@@ -204,7 +209,7 @@ def flatten(
     judged = [name for name in kinds if name not in apart and name not in dates]
     if apart and not judged:
         raise ValueError("No column is left to judge. Name fewer as given or as the groups.")
-    text = tuple(n for n in judged if categories and kinds[n] in "OU" and cols.is_text(frame[n]))
+    text = tuple(n for n in judged if categories and cols.is_category(frame[n], kinds[n]))
     names = [name for name in judged if name not in text]
     layout = Layout(len(names), names)
     if apart or text:

@@ -3,6 +3,8 @@
 SAVED_CLASSES = {
     "detectors.auto": "AutoDetector",
     "detectors.bayes_odds": "BayesOdds Counts Flags Measurements",
+    "detectors.cells": "CellCheck Flags",
+    "detectors.encoding": "Encoding",
     "detectors.directional": "VonMisesFisher",
     "detectors.hotelling": "Hotelling",
     "detectors.mcf": "MCFDetector",

@@ -1,26 +1,37 @@
 """One default that chooses among the detectors, or combines them."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
+from sklearn.utils.validation import check_is_fitted
 
-from tailwise.data.blocks import Array, Rows, spread_places
-from tailwise.data.layout import flatten
+from tailwise.data.blocks import Array, Rows, map_blocks, spread_places
+from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import gather
+from tailwise.detectors import members, pooling
 from tailwise.detectors.base import Detector
-from tailwise.detectors.hotelling import Hotelling
+from tailwise.detectors.cells import CellCheck, Flags
+from tailwise.detectors.encoding import Encoding
 from tailwise.stats.calibration import least_p_law
+from tailwise.stats.dependence import decorrelation_lag
+from tailwise.stats.imputation import imputed
+from tailwise.stats.laws import TabulatedLaw
+from tailwise.stats.skew import LogScales
 
-_SAMPLE_ROWS = 10_000  # keeps the cost of neighbours linear in the rows
-_WIDEST_MIXTURE = 150
+_WIDEST_CELLS = 300  # columns of numbers; in a wider table single cells are not predicted
+_ROWS_A_NUMBER = 5  # nor with fewer rows than this for each
 
 
 class AutoDetector(Detector):
-    """Choose a detector from the reference alone, or combine two and calibrate them as one.
+    """Choose a detector from the reference alone, or combine several and calibrate them as one.
 
     `Hotelling` is used alone where the reference looks Gaussian, or is one slowly varying cloud.
     Otherwise `NeighborDensity` joins it, or joins a `MixtureDensity` if there are several modes,
-    on a sample of at most 10,000 rows. The score is then minus the log of the smaller p-value.
+    on a sample of at most 10,000 rows. Each cell is then also predicted from the rest of its row,
+    as it is wherever there are categories or booleans. The score is minus the log of the least
+    p-value. Ids and free text are set aside. Sparse rows are judged by the angle to neighbours.
 
     Parameters
     ----------
@@ -28,10 +39,15 @@ class AutoDetector(Detector):
         The chance that a new, normal row is flagged.
     calibration : {"auto", "exact", "held_out"}, default "auto"
         "exact" takes `Hotelling` alone, with its F law. "held_out" never uses that law.
+    given : list of column names, optional
+        Columns that explain the numbers, and are not themselves judged.
+    by : column name, optional
+        Judge the numbers against the level and spread of the row's group. Small groups are pooled.
 
     Attributes
     ----------
     members_ : list of detectors
+        Those that judge whole rows.
     reason_ : str
         What was chosen, and why.
 
@@ -46,88 +62,199 @@ class AutoDetector(Detector):
     array([ 1, -1])
     """
 
-    _saved = "members_ reason_ _sampled"
+    _saved = "members_ reason_ _encoding _cells _laws"
+    _accepts_sparse = True
     _fits_in_blocks = True
+    _learns_from_gaps = True
+    _cells: CellCheck | None
+    _laws: list[TabulatedLaw]  # one for each member and score of the cells; none for a lone member
 
-    def __init__(self, *, alpha: float = 0.01, calibration: str = "auto") -> None:
+    def __init__(
+        self, *, alpha: float = 0.01, calibration: str = "auto", given: Any = (), by: Any = None
+    ) -> None:
         self.alpha = alpha
         self.calibration = calibration
+        self.given = given
+        self.by = by
 
-    def _fit(self, rows: Rows) -> None:
-        gaussian = Hotelling(calibration=self.calibration)._fit_table(flatten(rows))
-        self.members_: list[Any] = [gaussian]
-        self._sampled = np.arange(0)
-        if self.calibration == "exact":
-            self.reason_ = "Hotelling's T², since no other member has exact limits."
-            return
-        if gaussian.calibration_ == "exact":
-            self.reason_ = "Hotelling's T², since the reference looks Gaussian and independent."
-            return
-        # These bring in Numba, which a Gaussian reference need not wait for.
-        from tailwise.detectors.mixture import MixtureDensity
-        from tailwise.detectors.neighbor_density import NeighborDensity
+    @property
+    def unused_(self) -> list[Any]:
+        """The columns that were set aside as ids, dates or free text."""
+        return list(self._encoding.unused)
 
-        self._sampled = spread_places(rows.shape[0], _SAMPLE_ROWS)
-        sample = flatten(gather(rows[self._sampled], "A sample of the reference"))
-        count, width = sample.values.shape
-        shape: Detector = Hotelling(calibration="held_out")
-        if width <= min(_WIDEST_MIXTURE, count / 4):
-            mixture = MixtureDensity()._fit_table(sample)
-            shape = mixture if mixture.n_components_ > 1 else shape
-        if isinstance(shape, MixtureDensity):
-            self.reason_ = (
-                f"A mixture of {shape.n_components_} Gaussians and the distance to neighbours, "
-                "since one Gaussian does not describe the reference."
-            )
-        elif self.decorrelation_lag_:
-            self.reason_ = "Hotelling's T², since the reference is one cloud that varies slowly."
-            return
+    @property
+    def notes_(self) -> list[str]:
+        """What was made of the columns, in sentences."""
+        encoding, notes = self._encoding, []
+        if encoding.levels:
+            notes.append(f"Judged as categories: {list(encoding.layout.categories)}.")
+        if encoding.unused:
+            notes.append(f"Set aside as ids, dates or free text: {encoding.unused}.")
+        if encoding.adjustment and self.by is not None:
+            count = len(encoding.adjustment.groups)
+            notes.append(f"Judged within {count:,} groups of {self.by!r}; any others are pooled.")
+        return notes
+
+    def _flatten(self, X: Any, dim: str | None = None) -> Table:
+        return flatten(X, dim=dim, sparse=True, given=self.given, by=self.by, categories=True)
+
+    def _fit_bulk(self, table: Table) -> Array:
+        if issparse(table.values) or self.calibration == "exact":
+            return super()._fit_bulk(table)
+        self._fit_table(table, screening=True)
+        return np.ones(len(self._held_out), bool)
+
+    def _fit_table(self, table: Table, *, screening: bool = False) -> Self:
+        self._begin_fit()
+        self._encoding, table = Encoding.fit(self._without_empty_columns(table))
+        rows, usable = self._take_reference(table)
+        # The numbers alone, as `watch` and a plain array supply them.
+        self._layout = replace(self._encoding.layout, categories=())
+        self._layout = (
+            self._layout
+            if self._layout.given or self.by is not None
+            else replace(self._layout, inputs=())
+        )
+        codes = self._encoding.codes(table)[usable]
+        self.decorrelation_lag_ = 0 if screening or not rows.shape[1] else decorrelation_lag(rows)
+        sampled = spread_places(len(codes), members.SAMPLE_ROWS)
+        self._cells, self._laws, flags = None, [], None
+        if not issparse(rows) and self.calibration != "exact":
+            sample = np.asarray(table.values[np.flatnonzero(usable)[sampled]])
+            flags = Flags.find(sample)
+            sampled_codes = np.hstack([flags.codes(sample), codes[sampled]])
+        elif codes.size:
+            raise ValueError('Categories have no exact limits. Use calibration="auto".')
+        self._choose_members(rows, sampled, flags, screening)
+        self._held_out = np.full(len(usable), np.nan)
+        if flags is None or (len(self.members_) == 1 and not sampled_codes.size):
+            (only,) = self.members_
+            self._held_out[usable], self.calibration_ = only._held_out, only.calibration_
+            self._law, self._training_law = only._law, only._training_law
+            return self
+        scores = [
+            m._held_out[sampled if len(m._held_out) > len(sampled) else ...] for m in self.members_
+        ]
+        scores += self._fit_cells(np.asarray(rows[sampled]), sampled_codes, flags)
+        pool = pooling.robust_laws if screening else pooling.held_out_laws
+        self._laws = pool(self.members_, self._cells, scores, self.decorrelation_lag_)
+        surprises = np.fmax.reduce(pooling.surprises(self._laws, scores))
+        self._held_out[usable] = self._with_unsampled(surprises, sampled, table.take(usable), codes)
+        law = pooling.SURPRISE if screening else least_p_law(surprises)
+        self.calibration_, self._law, self._training_law = "held_out", law, law
+        return self
+
+    def _choose_members(
+        self, rows: Rows, sampled: Array, flags: Flags | None, screening: bool
+    ) -> None:
+        if flags is not None and len(flags.rare):
+            rows = rows[:, np.setdiff1d(np.arange(rows.shape[1]), flags.rare)]
+        if not rows.shape[1]:
+            choice = members.Choice([], "The odds of each level, since there are only categories.")
+        elif screening:
+            choice = members.for_screening(gather(rows[sampled], "A sample of the table"))
         else:
-            shape._fit_table(sample)
-            self.reason_ = (
-                "Hotelling's T² and the distance to neighbours, since the reference is one cloud "
-                "that cannot be shown to be Gaussian."
-            )
-        self.members_ = [shape, NeighborDensity()._fit_table(sample)]
+            choice = members.for_reference(rows, sampled, self.calibration, self.decorrelation_lag_)
+        self.members_, self.reason_ = choice
+
+    def _fit_cells(self, sample: Array, codes: Array, flags: Flags) -> list[Array]:
+        """Fit the check of cells if it can say anything, and give its held-out scores."""
+        width = sample.shape[1] - len(flags.columns)
+        if not codes.size and not 0 < width <= min(_WIDEST_CELLS, len(sample) / _ROWS_A_NUMBER):
+            return []
+        self._cells, scores = CellCheck.fit(sample, codes, flags, self.decorrelation_lag_)
+        self.reason_ += " Each cell is also set against what the rest of its row predicts."
+        return list(scores)
+
+    def _with_unsampled(self, scores: Array, sampled: Array, table: Table, codes: Array) -> Array:
+        """The sample's held-out scores, and the others' scores as new rows."""
+        every, others = np.empty(len(codes)), np.delete(np.arange(len(codes)), sampled)
+        every[sampled] = scores
+        if len(others):
+            rows = table.values[others]
+            rows = np.hstack([np.asarray(rows), codes[others]]) if codes.size else rows
+            every[others] = self._score_rows(rows)
+        return every
+
+    def _usable(self, block: Rows) -> Array:
+        # Sparse rows are judged by their direction, which a row of zeros lacks.
+        return super()._usable(block) & (
+            abs(block) @ np.ones(block.shape[1]) > 0 if issparse(block) else True
+        )
+
+    def _imputed(self, rows: Array) -> Array:
+        scales = LogScales.fit(rows)
+        return np.where(np.isnan(rows), scales.invert(imputed(scales.apply(rows))), rows)
+
+    def _read(self, X: Any) -> Table:
+        check_is_fitted(self, "calibration_")
+        only_numbers = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+        layout = self._layout if only_numbers else self._encoding.layout
+        table = layout.match(X, type(self).__name__, sparse=True)
+        if issparse(table.values) and not (self.members_ and self.members_[0]._accepts_sparse):
+            return table.with_values(csr_array(table.values).toarray())
+        return table
+
+    def _match(self, X: Any) -> Table:
+        table = self._read(X)
+        return self._encoding.encode(table)
+
+    def _score_reference(self, table: Table) -> Array:
+        return self._score_table(self._encoding.encode(table))
+
+    @property
+    def _categories(self) -> tuple[Any, ...]:
+        return self._encoding.layout.categories
 
     @property
     def _scores_in_blocks(self) -> bool:
-        return len(self.members_) == 1
+        return all(member._scores_in_blocks for member in self.members_)
 
-    def _held_out_scores(self, rows: Rows) -> Array:
-        if len(self.members_) == 1:
-            return self.members_[0]._held_out
-        scores = np.empty(rows.shape[0])
-        if len(self._sampled) < len(scores):
-            scores = np.array(self._score_rows(rows))
-        surprises = [-member._law.log_sf(member._held_out) for member in self.members_]
-        scores[self._sampled] = np.max(surprises, axis=0)
-        return scores
-
-    def _calibrate(self) -> None:
-        first = self.members_[0]
-        self.calibration_ = first.calibration_
-        if len(self.members_) == 1:
-            self._law, self._training_law = first._law, first._training_law
-        else:
-            self._law = self._training_law = least_p_law(self._calibration_scores()[self._sampled])
+    def _for_members(self, block: Array) -> Any:
+        """The columns of the matrix that the members judge."""
+        if self._cells is None:
+            return slice(None)
+        return np.setdiff1d(
+            np.arange(block.shape[1] - len(self._categories)), self._cells.flags.rare
+        )
 
     def _surprises(self, block: Array) -> Array:
-        """Members by rows: minus the log p-value, or NaN where a member cannot judge."""
-        return np.array([-m._law.log_sf(m._score_rows(block)) for m in self.members_])
+        """Scores by rows: minus the log p-value, or NaN where there is none."""
+        rows = np.ascontiguousarray(block[:, self._for_members(block)])
+        scores = [member._score_rows(rows) for member in self.members_]
+        if cells := self._cells:
+            scores += list(map_blocks(lambda part: cells.scores(part).T, block, shape=(2,)).T)
+        return pooling.surprises(self._laws, scores)
 
-    def _score(self, block: Array) -> Array:
-        if len(self.members_) == 1:
+    def _score(self, block: Rows) -> Array:
+        if not self._laws:
             return self.members_[0]._score_block(block)
         return np.fmax.reduce(self._surprises(block))
 
     _score_gappy = _score
 
-    def _explain(self, block: Array) -> Array:
-        if len(self.members_) == 1:
+    def _explain(self, block: Rows) -> Array:
+        if not self._laws:
             return self.members_[0]._explain(block)
-        # Each member's shares count as much as it is surprised.
-        surprises = np.nan_to_num(self._surprises(block))[..., None] + 1e-9
-        parts = np.nan_to_num([member._explain(block) for member in self.members_])
-        parts = (surprises * parts / np.maximum(parts.sum(axis=2, keepdims=True), 1e-300)).sum(0)
-        return np.where(np.isnan(block), np.nan, parts * surprises.max(0) / surprises.sum(0))
+        columns, parts = self._for_members(block), np.zeros((len(self._laws), *block.shape))
+        for part, member in zip(parts, self.members_, strict=False):
+            part[:, columns] = np.nan_to_num(member._explain(block[:, columns]))
+        if self._cells:
+            parts[-2:] = self._cells.parts(block)
+        shared = pooling.shared_parts(parts, self._surprises(block), len(self.members_))
+        return np.where(np.isnan(block), np.nan, shared)
+
+    def _expect(self, block: Rows) -> Array:
+        return self._cells.expect(block) if self._cells else self.members_[0]._expect(block)
+
+    def _expect_table(self, table: Table) -> Array:
+        return self._encoding.decode(super()._expect_table(self._encoding.encode(table)), table)
+
+    def _predictors(self, column: int) -> list[Any]:
+        if context := [*self._layout.given, *([] if self.by is None else [self.by])]:
+            return context
+        if self._cells is None or column not in self._cells.numbers:
+            return []
+        numbers = self._cells.numbers
+        closest = self._cells.model.basis.cloud.closest(numbers.searchsorted(column))
+        return self._layout.in_use()[numbers[closest]].tolist()

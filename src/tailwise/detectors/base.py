@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise.data.blocks import Array, Rows, map_blocks
+from tailwise.data.blocks import Array, Rows, is_lazy, map_blocks
 from tailwise.data.checks import check_between, check_choice, require_rows
 from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import (
@@ -29,9 +30,13 @@ from tailwise.stats.calibration import empirical_law, fits_law
 from tailwise.stats.cleaning import ALL, BadCells, set_aside
 from tailwise.stats.dependence import cluster_size, decorrelation_lag
 from tailwise.stats.folds import contiguous_folds
+from tailwise.stats.imputation import imputed
 from tailwise.stats.laws import Law
 
 MIN_ROWS = 5
+_FEW_GAPS = 0.05  # of rows: leaving out so few costs nothing, and keeps exact laws exact
+_ROWS_TO_IMPUTE = 3  # known cells a column, for each column: fewer do not settle a covariance
+_MOST_IMPUTED_BYTES = 2**28  # a larger Dask reference stays out of memory
 
 
 class Detector(FittedColumns, OutlierMixin, BaseEstimator):
@@ -56,7 +61,8 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
     set_aside_: list[BadCells]
     _order: Array | None  # where each row of `_held_out` stood in the caller's data
     _aside_scores: Array | None  # beside `_held_out`: the rows with bad cells, or else NaN
-    _accepts_sparse: ClassVar[bool] = False
+    _accepts_sparse = False
+    _learns_from_gaps = False  # where many rows have gaps, the fit gets them filled in
     _fits_in_blocks = False  # otherwise a Dask reference is brought into memory
     _n_folds: ClassVar[int] = 20
     _tail_shape: ClassVar[float] = 0.1  # the Pareto shape that this model's scores usually have
@@ -72,6 +78,14 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
     def _explain(self, block: Rows) -> Array:
         """Each column's part in each row's score. Rows may have gaps."""
         raise NotImplementedError
+
+    def _expect(self, block: Rows) -> Array:
+        """Each cell's expected value, given the others of its row; NaN if the model has none."""
+        return np.full(block.shape, np.nan)
+
+    def _predictors(self, column: int) -> list[Any]:
+        """The names of the columns that most decide what is expected of a judged one."""
+        return []
 
     def _score_gappy(self, block: Rows) -> Array:
         """Score rows that have gaps, on the scale of complete rows; NaN where that cannot be."""
@@ -118,7 +132,7 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
         -------
         self
         """
-        return self._fit_raw(flatten(X, dim=dim, sparse=self._accepts_sparse).in_time_order())
+        return self._fit_raw(self._flatten(X, dim).in_time_order())
 
     def fit_predict(self, X: Any, y: Any = None, *, dim: str | None = None) -> Array:
         """Fit, and judge each row of the reference as if it had been left out.
@@ -143,6 +157,9 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
             p_values[skipped] = self.p_values_of(self._score_table(self._match(X).take(skipped)))
         return np.where(p_values >= self.alpha, 1, -1)
 
+    def _flatten(self, X: Any, dim: str | None = None) -> Table:
+        return flatten(X, dim=dim, sparse=self._accepts_sparse)
+
     def _fit_raw(self, table: Table) -> Self:
         """Fit to a table in time order that may hold bad cells, and judge the rows that do."""
         if not self._fits_in_blocks:
@@ -151,19 +168,44 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
         self._fit_table(cleaned)
         self.set_aside_, self._order = findings, table.order
         if findings:
-            skipped = np.flatnonzero(np.isnan(self._held_out))
-            raw, blanked = (np.asarray(part.values[skipped]) for part in (table, cleaned))
-            aside = (np.isnan(raw) != np.isnan(blanked)).any(axis=1)
-            self._aside_scores = np.full(len(self._held_out), np.nan)
-            self._aside_scores[skipped[aside]] = self.anomaly_score(raw[aside])
+            self._aside_scores = self._score_set_aside(table, cleaned)
         return self
 
-    def _fit_table(self, table: Table) -> Self:
-        """Fit to the rows as they are."""
+    def _score_set_aside(self, table: Table, cleaned: Table) -> Array:
+        """The scores, as new rows, of those that cleaning changed; NaN for the others."""
+        changed = np.isnan(table.values) != np.isnan(cleaned.values)
+        aside, scores = np.asarray(changed.any(axis=1)), np.full(table.values.shape[0], np.nan)
+        scores[aside] = self._score_reference(self._in_use(table.take(aside)))
+        return scores
+
+    def _in_use(self, table: Table) -> Table:
+        """Rows of the reference, in memory and without the columns that the fit left out."""
+        values, mask = gather(table.values, "Some rows"), self._layout.mask
+        return table.with_values(values if mask is None else values[:, mask])
+
+    def _score_reference(self, table: Table) -> Array:
+        """Score rows that have been read, and not yet matched."""
+        return self._score_table(table)
+
+    def _fit_bulk(self, table: Table) -> Array:
+        """Fit to rows that hold outliers, and say which of them the fit was given."""
+        from tailwise.detectors.hotelling import Hotelling
+
+        bulk = np.ones(table.values.shape[0], bool)
+        if not issparse(table.values):
+            bulk = Hotelling(robust=True)._fit_table(table)._in_bulk()
+        self._fit_table(table.take(bulk))
+        return bulk
+
+    def _begin_fit(self) -> None:
         check_between("alpha", self.alpha, 0, 1)
         check_choice("calibration", self.calibration, ("auto", "exact", "held_out"))
         self.set_aside_, self._order, self._aside_scores = [], None, None
-        rows, usable = self._take_reference(table)
+
+    def _fit_table(self, table: Table) -> Self:
+        """Fit to the rows as they are."""
+        self._begin_fit()
+        rows, usable = self._take_reference(self._without_empty_columns(table))
         self.decorrelation_lag_ = decorrelation_lag(rows)
         self._fit(rows)
         self._held_out = np.full(len(usable), np.nan)
@@ -171,24 +213,43 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
         self._calibrate()
         return self
 
+    def _without_empty_columns(self, table: Table) -> Table:
+        count = table.values.shape[0]
+        require_rows(count, MIN_ROWS, type(self).__name__)
+        if complete_rows(gather(table.values[:1], "A row")).all():
+            return table
+        filled = count_missing(table) < count
+        return table.keep_columns(filled) if filled.any() else table
+
     def _take_reference(self, table: Table) -> tuple[Rows, Array]:
         """The rows to fit, and where they stand in the reference."""
         name, count = type(self).__name__, table.values.shape[0]
-        require_rows(count, MIN_ROWS, name)
         if not self._fits_in_blocks:
             table = table.with_values(gather(table.values, f"{name}'s reference"))
-        usable, advice = self._usable_rows(table), ""
+        usable, advice, imputes = self._usable_rows(table), "", False
         if not usable.all() and (missing := count_missing(table)).any():
-            if 0 < np.count_nonzero(missing == count) < len(missing):
-                table, missing = table.keep_columns(missing < count), missing[missing < count]
-                usable = self._usable_rows(table)
             worst = table.layout.describe(missing.argmax())
             advice = f"Most gaps ({missing.max()}) are in {worst}. Fill them or leave it out."
+            if self._imputes(table.values, count - missing):
+                table = table.with_values(np.asarray(table.values))
+                partial = ~np.isnan(table.values).all(axis=1)
+                imputes = np.count_nonzero(partial & ~usable) > _FEW_GAPS * count
+                usable = partial if imputes else usable
         check_magnitudes(table)
         require_rows(n_usable := int(np.count_nonzero(usable)), MIN_ROWS, name, advice)
         self._layout = table.layout
         self.n_samples_, self.n_skipped_ = n_usable, count - n_usable
-        return table.values[usable] if self.n_skipped_ else table.values, usable
+        rows = table.values[usable] if self.n_skipped_ else table.values
+        return self._imputed(rows) if imputes else rows, usable
+
+    def _imputes(self, rows: Rows, n_known: Array) -> bool:
+        if not self._learns_from_gaps or issparse(rows):
+            return False
+        enough = n_known.min() >= MIN_ROWS and np.median(n_known) >= _ROWS_TO_IMPUTE * len(n_known)
+        return bool(enough and not (is_lazy(rows) and rows.nbytes > _MOST_IMPUTED_BYTES))
+
+    def _imputed(self, rows: Array) -> Array:
+        return imputed(rows)
 
     def _usable_rows(self, table: Table) -> Array:
         return np.asarray(map_blocks(self._usable, table.values, dtype=bool))
@@ -233,7 +294,7 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
 
     @property
     def training_p_values_(self) -> Array:
-        """Each reference row judged as if it had been left out; NaN for one with gaps."""
+        """Each reference row judged as if it had been left out; NaN for one that was skipped."""
         p_values, top = self._training_law.sf(self._held_out), np.nanargmax(self._held_out)
         others = self._calibration_scores()
         if self.calibration_ == "held_out" and others.max() == self._held_out[top]:
@@ -345,12 +406,31 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
             Rows by columns.
         """
         check_is_fitted(self, "calibration_")
-        columns = self._layout.columns()
-        return self._tabulate(lambda block: self._layout.unmask(self._explain(block)), X, columns)
+        columns, n_text = self._layout.columns(), len(self._categories)
 
-    def _match(self, X: Any) -> Table:
+        def parts(block: Rows) -> Array:
+            numbers, text = np.hsplit(self._explain(block), [block.shape[1] - n_text])
+            return np.hstack([self._layout.unmask(numbers), text])
+
+        return self._tabulate(parts, X, [*columns, *self._categories] if n_text else columns)
+
+    @property
+    def _categories(self) -> tuple[Any, ...]:
+        """The judged columns of text, which follow the numbers."""
+        return ()
+
+    def _read(self, X: Any) -> Table:
+        """New rows in their own units."""
         check_is_fitted(self, "calibration_")
         return self._layout.match(X, type(self).__name__, sparse=self._accepts_sparse)
+
+    def _match(self, X: Any) -> Table:
+        """New rows as the hooks take them."""
+        return self._read(X)
+
+    def _expect_table(self, table: Table) -> Array:
+        """The expected values of rows that `_read` gave."""
+        return self._expect(table.values.astype(float, copy=False))
 
     def _map(self, function: Callable[[Rows], Array], X: Any) -> Array:
         """One float a row, lazily for Dask input."""
@@ -371,7 +451,7 @@ class Detector(FittedColumns, OutlierMixin, BaseEstimator):
         size = 8 * table.values.shape[0] * len(columns)
         require_memory(size, "A frame of results", "Ask for fewer rows, such as the alarms.")
         results = map_finite(function, table, shape=(len(columns),), block_rows=self._block_rows)
-        return pd.DataFrame(np.asarray(results), table.index, columns, copy=False)
+        return pd.DataFrame(np.asarray(results), table.own_index, columns, copy=False)
 
     def _score_table(self, table: Table) -> Array:
         return map_finite(self._score_block, table, self._score, block_rows=self._block_rows)

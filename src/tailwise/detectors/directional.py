@@ -154,6 +154,10 @@ class VonMisesFisher(Detector):
         units = (block.toarray() if issparse(block) else block) / row_lengths(block)[:, None]
         return (units - self._mixture.directions[modes]) ** 2 / 2
 
+    def _expect(self, block: Rows) -> Array:
+        directions = self._mixture.directions
+        return directions[np.argmax(block @ directions.T, axis=1)] * row_lengths(block)[:, None]
+
 
 def _log_density(mixture: DirectionMixture, block: Rows) -> Array:
     return em.responsibilities(mixture.log_joint(mixture.gaps(block)))[0]

@@ -58,6 +58,7 @@ class Hotelling(StreamingDetector):
     _saved = "support_ _ellipsoid _moments _inflation _skewed"
     support_: Array | None
     _fits_in_blocks = True
+    _learns_from_gaps = True
     _tail_shape = 0.2
 
     def __init__(
@@ -210,6 +211,9 @@ class Hotelling(StreamingDetector):
     def _explain(self, block: Array) -> Array:
         parts = self._ellipsoid.contributions(self._ellipsoid.fill(block)[0])
         return np.where(np.isnan(block), np.nan, parts)
+
+    def _expect(self, block: Array) -> Array:
+        return self._ellipsoid.conditional_means(block)
 
     def _parts(self, block: Array) -> Array:
         return np.column_stack(self._ellipsoid.parts(self._ellipsoid.fill(block)[0]))

@@ -133,6 +133,9 @@ class MCFDetector(Detector):
 
     _score_gappy = _score
 
+    def _expect(self, block: Array) -> Array:
+        return np.tile(self._mean, (len(block), 1))
+
     def _explain(self, block: Array) -> Array:
         best, reach, rest = self._split(block)
         along = (block - self._mean) * self._weights * self._directions[best]

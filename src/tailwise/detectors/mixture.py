@@ -58,6 +58,7 @@ class MixtureDensity(StreamingDetector):
 
     _saved = "n_iter_ converged_ _mixture"
     _fits_in_blocks = True
+    _learns_from_gaps = True
 
     def __init__(
         self,
@@ -191,6 +192,12 @@ class MixtureDensity(StreamingDetector):
             filled = ellipsoid.fill(block[modes == mode])[0]
             parts[modes == mode] = ellipsoid.contributions(filled) / 2
         return np.where(np.isnan(block), np.nan, parts)
+
+    def _expect(self, block: Array) -> Array:
+        modes, means = self._log_joint(block).argmax(axis=0), np.empty(block.shape)
+        for mode, ellipsoid in enumerate(self._mixture.ellipsoids()):
+            means[modes == mode] = ellipsoid.conditional_means(block[modes == mode])
+        return means
 
     def _log_density(self, block: Array) -> Array:
         densities = em.responsibilities(self._log_joint(block))[0]

@@ -1,18 +1,21 @@
 """The empirical distribution: a row is strange where the reference is sparse."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import special
+from scipy.sparse import csr_array, issparse
 
 from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.data.checks import check_between, check_count, check_flag
 from tailwise.data.gaps import complete_rows
+from tailwise.data.limits import gather
 from tailwise.detectors.base import Detector
 from tailwise.metric.lmnn import align
 from tailwise.metric.space import MetricSpace
+from tailwise.neighbors.sparse import SparseIndex, dense
 from tailwise.stats.cleaning import ALL, WITHOUT_WILD
 
 _REFIT_BELOW = 3000  # with more rows than this, one row hardly sways the metric
@@ -31,6 +34,7 @@ class NeighborDensity(Detector):
     radius : float, optional
         Score instead by how few reference rows lie within this distance, on the scaled columns.
     metric : {"euclidean", "manhattan", "cosine", "mahalanobis"} or a fitted LMNN
+        Under "cosine", rows may be sparse.
     scale : bool, default True
         Divide each column by its standard deviation, under the first two metrics.
     alpha : float, default 0.01
@@ -84,10 +88,9 @@ class NeighborDensity(Detector):
             In the reference; -1 for such a row.
         """
         k = k or self.n_neighbors_
-        points = self._space.embed(np.asarray(self._match(X).values))
-        known = complete_rows(points)
-        distances, places = np.full((len(points), k), np.nan), np.full((len(points), k), -1)
-        distances[known], found = self._index.nearest(points[known], k)
+        points, known = self._embed(gather(self._match(X).values, "The rows"))
+        distances, places = np.full((len(known), k), np.nan), np.full((len(known), k), -1)
+        distances[known], found = self._index.nearest(points, k)
         used = np.flatnonzero(~np.isnan(self._held_out))
         places[known] = (used if self._order is None else self._order[used])[found]
         return self._space.distances(distances), places
@@ -118,8 +121,13 @@ class NeighborDensity(Detector):
     def _bad_kinds(self) -> Sequence[str]:
         return WITHOUT_WILD if self.metric == "cosine" else ALL
 
-    def _usable(self, block: Array) -> Array:
-        return complete_rows(block) & (block.any(axis=1) if self.metric == "cosine" else True)
+    @property
+    def _accepts_sparse(self) -> bool:  # type: ignore[override]
+        return isinstance(self.metric, str) and self.metric == "cosine"
+
+    def _usable(self, block: Rows) -> Array:
+        has_direction = self.metric != "cosine" or abs(block) @ np.ones(block.shape[1]) > 0
+        return complete_rows(block) & has_direction
 
     @property
     def _scores_in_blocks(self) -> bool:
@@ -132,12 +140,13 @@ class NeighborDensity(Detector):
             check_between("radius", self.radius, 0)
         self.n_neighbors_ = min(self.n_neighbors, max(self.n_samples_ // 3, 1))
         self._space = MetricSpace.of(rows, align(self.metric, self._layout), self.scale)
-        self._index = self._space.index(rows)
+        self._index = SparseIndex.of(rows) if issparse(rows) else self._space.index(rows)
 
     def _held_out_scores(self, rows: Rows) -> Array:
         count, width = rows.shape
         mixes = self._space.map.ndim == 2
-        if self.radius is not None or count < max(_REFIT_BELOW, 100 * width * mixes):
+        sways = self.metric != "cosine" and count < max(_REFIT_BELOW, 100 * width * mixes)
+        if self.radius is not None or sways:
             return super()._held_out_scores(rows)
         if self.decorrelation_lag_ == 0:
             return self._space.distances(self._index.nearest(None, self.n_neighbors_)[0]).mean(1)
@@ -153,14 +162,22 @@ class NeighborDensity(Detector):
         distances[np.abs(found - places[:, None]) <= self.decorrelation_lag_] = np.inf
         return self._space.distances(np.partition(distances, k - 1)[:, :k]).mean(axis=1)
 
+    def _embed(self, block: Rows) -> tuple[Rows, Array]:
+        """The mapped rows that have a place in the space, and which those are."""
+        if isinstance(self._index, SparseIndex):
+            known = self._usable(block)
+            return SparseIndex.of(csr_array(block)[known]).rows, known
+        points = map_blocks(self._space.embed, dense(block), shape=self._space.map.shape[-1:])
+        known = complete_rows(points)
+        return points if known.all() else points[known], known
+
     def _on_known(self, function: Any) -> Any:
         """`function` of the mapped rows, and NaN for those that have no place in the space."""
 
-        def apply(block: Array) -> Array:
-            points = map_blocks(self._space.embed, block, shape=self._space.map.shape[-1:])
-            known = complete_rows(points)
-            found = function(points if known.all() else points[known])
-            results = np.full((len(block), *found.shape[1:]), np.nan)
+        def apply(block: Rows) -> Array:
+            points, known = self._embed(block)
+            found = function(points)
+            results = np.full((len(known), *found.shape[1:]), np.nan)
             results[known] = found
             return results
 
@@ -172,6 +189,23 @@ class NeighborDensity(Detector):
     def _explain(self, block: Array) -> Array:
         parts = self._on_known(self._parts)(block)
         return parts * (self._score(block)[:, None] if self.radius is None else 1)
+
+    def _expect(self, block: Rows) -> Array:
+        """The mean of the neighbours."""
+        space, rows, steps = self._space, dense(block), self._on_known(self._mean_step)(block)
+        if space.metric == "cosine":
+            steps *= np.linalg.norm(rows, axis=1, keepdims=True)
+        return rows + (
+            steps / space.map if space.map.ndim == 1 else steps @ np.linalg.pinv(space.map)
+        )
+
+    def _steps(self, points: Rows) -> Iterator[Array]:
+        """From each point to its nearest neighbour, then to the second, and so on."""
+        found = self._index.nearest(points, self.n_neighbors_)[1]
+        return (dense(self._index.rows[nth] - points) for nth in found.T)
+
+    def _mean_step(self, points: Rows) -> Array:
+        return np.asarray(sum(self._steps(points))) / self.n_neighbors_
 
     def _mean_distance(self, points: Array) -> Array:
         return self._space.distances(self._index.nearest(points, self.n_neighbors_)[0]).mean(axis=1)
@@ -190,8 +224,7 @@ class NeighborDensity(Detector):
 
     def _parts(self, points: Array) -> Array:
         """Each column's share in the steps to the neighbours."""
-        found = self._index.nearest(points, self.n_neighbors_)[1]
-        parts = sum(self._space.parts(points - self._index.rows[nth]) for nth in found.T)
+        parts = sum(map(self._space.parts, self._steps(points)))
         return parts / np.maximum(np.sum(parts, axis=1, keepdims=True), 1e-300)
 
     def _log_density(self, points: Array) -> Array:

@@ -2,4 +2,5 @@
 
 SAVED_CLASSES = {
     "neighbors.index": "NeighborIndex",
+    "neighbors.sparse": "SparseIndex",
 }

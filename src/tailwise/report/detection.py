@@ -29,6 +29,12 @@ def event_keys(events: pd.DataFrame) -> list[tuple[Any, ...]]:
     return [(row, group, None if n else kind) for row, group, kind, n in zip(*fields, strict=True)]
 
 
+def _narrowed(cells: Array) -> Array:
+    """As floats, unless some are the levels of categories."""
+    is_mixed = cells.dtype == object and not all(isinstance(cell, float) for cell in cells)
+    return cells if is_mixed else cells.astype(float, copy=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Context:
     """What `detect` knows of the rows besides their scores. Arrays are in the caller's order."""
@@ -38,7 +44,7 @@ class Context:
     is_reference: Array | None = None
     truth: Array | None = None  # 1 for a row labelled abnormal, 0 for normal, NaN for neither
     missing: Mapping[Any, int] = field(default_factory=dict)  # judged rows that lack each column
-    cautions: Sequence[str] = ()  # these go in the verdict
+    traits: Mapping[int, list[Any]] = field(default_factory=dict)  # of each distinct group
     notes: Sequence[str] = ()
 
 
@@ -60,6 +66,9 @@ class Detection:
         The fitted detector or chart.
     groups : ndarray or None
         Each row's value in the `by` column.
+    group : ndarray or None
+        Without a reference, each row's distinct group: 0 for the bulk, then 1, 2, ... by size.
+        A group's rows get their p-values among themselves, and their scores in the whole table.
 
     Examples
     --------
@@ -83,6 +92,7 @@ class Detection:
     list_events: Callable[[], pd.DataFrame] | None  # None if the rows were not taken as a series
     model: Any
     groups: Array | None = None
+    group: Array | None = None
     order: Array | None = None  # the caller's position of each row in time order, if they differ
     context: Context = Context()
 
@@ -98,7 +108,7 @@ class Detection:
         `blame` names the column most to blame, and `value` and `expected` are its own.
         """
         places = np.flatnonzero(self.alarm)
-        value, expected = np.reshape(self.readings, (-1, 2)).T
+        value, expected = map(_narrowed, np.reshape(self.readings, (-1, 2)).T)
         names = np.fromiter([*self.columns, None], object)[self.blame[places]]
         table = {"p_value": self.p_value[places], "blame": names}
         table |= {"value": value, "expected": expected}
@@ -109,7 +119,7 @@ class Detection:
     @cached_property
     def expected(self) -> pd.DataFrame:
         """The value that was expected of each judged column in each row, in the data's units."""
-        return pd.DataFrame(self.expect(), self.index, self.columns)
+        return pd.DataFrame(self.expect(), self.index, self.columns).infer_objects()
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -122,11 +132,6 @@ class Detection:
         positions in time order. There are no events unless the rows were taken as a series.
         """
         return self.list_events() if self.list_events else pd.DataFrame(columns=EVENT_COLUMNS)
-
-    @property
-    def group(self) -> Array | None:
-        """Without a reference, the distinct group that each row belongs to, if any was found."""
-        return None
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -166,8 +171,8 @@ class Detection:
         Returns
         -------
         DataFrame
-            The row's label, `score`, `p_value`, `alarm`, `blame`, `value`, `expected` and any `by`
-            column. A row that could not be judged has no value for `alarm`.
+            The row's label, `score`, `p_value`, `alarm`, `blame`, `value`, `expected`, and any
+            `by` column or distinct `group`. A row that could not be judged has no `alarm`.
         """
         from tailwise.report.rows import every_row
 

@@ -72,7 +72,12 @@ def sentence(event: Any, found: Detection) -> str:
 
 
 def reading(value: float, expected: float) -> str:
-    """A value beside its expected value, with enough digits to tell them apart."""
+    """A value beside its expected value."""
+    return "{} where about {} was expected".format(*side_by_side(value, expected))
+
+
+def side_by_side(value: float, expected: float) -> tuple[str, str]:
+    """Both numbers, with enough digits to tell them apart."""
     for digits in range(4, 16):
         shown, wanted = (
             np.format_float_positional(number, digits, fractional=False, trim="-")
@@ -82,7 +87,7 @@ def reading(value: float, expected: float) -> str:
         )
         if abs(float(shown) - float(wanted) - (value - expected)) <= 0.1 * abs(value - expected):
             break
-    return f"{shown} where about {wanted} was expected"
+    return shown, wanted
 
 
 def listing(events: pd.DataFrame, found: Detection) -> pd.DataFrame:

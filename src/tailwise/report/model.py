@@ -36,9 +36,9 @@ def model_notes(model: Any) -> list[str]:
     if getattr(model, "n_skipped_", 0):
         notes.append(f"Did not learn from {counted(model.n_skipped_, 'row')} for lack of values.")
     if not hasattr(model, "scan") and (mask := model._layout.mask) is not None:
-        notes.append(
-            f"Left out, as empty in the reference: {list(model._layout.columns()[~mask])}."
-        )
+        unused = getattr(model, "unused_", ())
+        if empty := [name for name in model._layout.columns()[~mask] if name not in unused]:
+            notes.append(f"Left out, as empty in the reference: {empty}.")
     notes += getattr(model, "notes_", [])
     if getattr(model, "false_alarms_per_day_", 0) > 0:
         notes.append(f"Expect about {model.false_alarms_per_day_:,.3g} false alarm rows a day.")

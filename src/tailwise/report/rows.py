@@ -15,18 +15,25 @@ def unjudged(found: Detection) -> Array:
 
 def every_row(found: Detection) -> pd.DataFrame:
     """The table behind `Detection.to_frame`."""
-    readings = np.full((len(found.score), 2), np.nan)
-    readings[found.alarm] = found.readings
+    readings = pd.DataFrame(np.reshape(found.readings, (-1, 2)), np.flatnonzero(found.alarm))
+    readings = readings.infer_objects()
+    # A column of a file has one type, so beside levels the numbers are text too.
+    readings = readings.astype(
+        {at: "string" for at in (0, 1) if readings[at].dtype == object and len(readings)}
+    )
+    value, expected = (readings[at].reindex(range(len(found.score))).array for at in (0, 1))
     results = {
         "score": found.score,
         "p_value": found.p_value,
         "alarm": pd.arrays.IntegerArray(found.alarm.astype("i1"), unjudged(found)),
         "blame": pd.Categorical.from_codes(found.blame, list(map(str, found.columns))),
-        "value": readings[:, 0],
-        "expected": readings[:, 1],
+        "value": value,
+        "expected": expected,
     }
     if found.groups is not None:
         results["group" if found.model.by in results else found.model.by] = found.groups
+    if found.context.traits:
+        results["group"] = found.group
     name = "time" if found.index.name in results else found.index.name or "row"
     return pd.DataFrame({name: found.index.to_flat_index().array, **results}, copy=False)
 

@@ -9,7 +9,7 @@ from scipy import special
 
 import tailwise as tw
 from tailwise.data.blocks import Array
-from tailwise.report import events, rows
+from tailwise.report import events, groups, rows
 from tailwise.report.detection import Detection
 from tailwise.report.findings import Findings, Picture, counted, word
 from tailwise.report.model import false_alarm_rate, model_notes, set_aside
@@ -51,7 +51,7 @@ def describe(found: Detection) -> Findings:
         findings.verdict.append(f"{counted(n_unjudged, 'row')} could not be judged.")
     if context.truth is not None:
         _add_marks(findings, found, context.truth)
-    findings.verdict += [*set_aside(found.model), *context.cautions]
+    findings.verdict += set_aside(found.model)
     return findings
 
 
@@ -94,6 +94,32 @@ def _add_alarms(findings: Findings, found: Detection, blamed: list[Any]) -> None
     findings.tables["Alarms, strongest first"] = findings.facts["alarms"] = rows.alarm_rows(found)
     if blamed:
         findings.verdict.append(f"Most often to blame: {word(blamed[:3])}.")
+        findings.verdict += _strongest_sentence(found)
+    if found.group is not None and (traits := found.context.traits):
+        findings.verdict += groups.group_sentences(found.group, dict(traits))
+        findings.facts["groups"] = [
+            {
+                "group": label,
+                "rows": int((found.group == label).sum()),
+                "traits": [x._asdict() for x in own],
+            }
+            for label, own in traits.items()
+        ]
+
+
+def _strongest_sentence(found: Detection) -> list[str]:
+    """The first of the alarms, in the data's units."""
+    row, _, column, value, expected, *_ = next(found.alarms.itertuples())
+    if column is None or pd.isna(value) or pd.isna(expected):
+        return []
+    if value == expected:
+        return [f"The strongest is row {word(row)}, where {column} is {word(value)}."]
+    if isinstance(value, float):
+        value, expected = events.side_by_side(value, expected)
+        expected = f"about {expected}"
+    predictors = found.model._predictors(found.columns.index(column))
+    context = f" for this {' and '.join(map(str, predictors))}" if predictors else ""
+    return [f"In row {word(row)}, {column} is {value}; {expected} was expected{context}."]
 
 
 def _add_events(findings: Findings, found: Detection, rate: float) -> None:

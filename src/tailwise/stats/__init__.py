@@ -7,5 +7,6 @@ SAVED_CLASSES = {
     "stats.gaussian_mixture": "GaussianMixture Prior",
     "stats.laws": "ChiSquareLaw HotellingLaw TabulatedLaw",
     "stats.moments": "Moments",
+    "stats.skew": "LogScales",
     "stats.von_mises": "DirectionMixture",
 }

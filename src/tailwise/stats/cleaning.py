@@ -87,8 +87,7 @@ def set_aside(
         found = list(_search(rows, kinds, same_units, start))
     if not found:
         return table, []
-    labels = table.layout.columns()
-    labels = (labels if table.layout.mask is None else labels[table.layout.mask]).tolist()
+    labels = table.layout.in_use().tolist()
     findings = [
         BadCells(labels[column], kind, len(at), value, table.index[at[:1]].tolist()[0])
         for column, kind, at, value in found

@@ -12,6 +12,7 @@ from tailwise.data.threads import small_algebra
 from tailwise.stats.moments import Moments
 
 _FLOOR = 1e-12  # per column: an eigenvalue of the correlations below this is rounding error
+_TELLING = 0.3  # a weaker partial correlation is not worth naming
 
 
 def column_scales(mean: Array, deviations: Array) -> Array:
@@ -180,6 +181,32 @@ class Ellipsoid:
                 log_volumes[rows] = np.log(np.sqrt(2 * np.pi) * self.scales[columns]).sum(axis=1)
                 log_volumes[rows] -= np.linalg.slogdet(precision)[1] / 2
         return np.where(gaps, self.mean + standard * self.scales, block), log_volumes
+
+    def conditional_means(self, rows: Array) -> Array:
+        """Each cell's mean under the Gaussian, given the other known cells of its row."""
+        filled, gaps = self.fill(rows)[0], np.isnan(rows)
+        weights, isotropic = self._precision()
+        diagonal = np.tile(self.axes**2 @ weights + isotropic, (len(rows), 1))
+        # The precision of a row's known cells is the Schur complement of that of its gaps.
+        gappy = np.flatnonzero(gaps.any(axis=1))
+        patterns, kinds = np.unique(gaps[gappy], axis=0, return_inverse=True)
+        for kind, pattern in enumerate(patterns):
+            cross = (self.axes * weights) @ self.axes[pattern].T
+            among_gaps = cross[pattern] + isotropic * np.eye(pattern.sum())
+            shared = np.vecdot(cross, np.linalg.solve(among_gaps, cross.T).T)
+            diagonal[gappy[kinds.ravel() == kind]] -= np.where(pattern, 0, shared)
+        steps = self.scales * self._pull((filled - self.mean) / self.scales) / diagonal
+        return np.where(gaps, filled, filled - steps)
+
+    def closest(self, column: int) -> Array:
+        """The columns that say much of this one, beside all the others: at most two."""
+        precision = self._pull(np.eye(len(self.mean)))
+        partial = np.abs(precision[column]) / np.sqrt(
+            precision[column, column] * precision.diagonal()
+        )
+        partial[column] = 0
+        leaders = np.argsort(-partial)[:2]
+        return leaders[partial[leaders] > _TELLING]
 
     def _precision(self) -> tuple[Array, float]:
         """The inverse correlation is ``axes @ diag(weights) @ axes.T + isotropic * I``."""

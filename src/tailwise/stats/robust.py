@@ -55,15 +55,23 @@ def outlier_limit(distances: Array, least: float) -> float:
     ordered = np.sort(distances[distances > least])[::-1][: len(distances) // 2]
     if len(ordered) == 0:
         return np.inf
-    ranks = np.unique(np.geomspace(1, len(ordered), 200).round().astype(int))
+    cut = crowded_tail(np.log(ordered), np.log(least), 1e-3)
+    return np.inf if cut is None else float(np.append(ordered, least)[cut[1]] * (1 + 1e-9))
+
+
+def crowded_tail(descending: Array, floor: float, level: float) -> tuple[int, int] | None:
+    """How many of how many top scores lie too far out for a unit exponential tail; None if none.
+
+    The scores are all those above `floor`.
+    """
+    ranks = np.unique(np.geomspace(1, len(descending), 200).round().astype(int))
     far, near = ranks[:, None], ranks[None, :]
-    levels = np.append(ordered, least)[ranks]  # just below the `near`-th largest
-    shares = np.minimum(levels / ordered[far - 1], 1)
+    levels = np.append(descending, floor)[ranks]  # just below the `near`-th largest
+    shares = np.exp(np.minimum(levels - descending[far - 1], 0))
     chances = np.where(far <= near, special.bdtrc(np.minimum(far, near) - 1, near, shares), 1)
-    if chances.min() > 1e-3:
-        return np.inf
     # Of equally certain cuts (chances underflow), take the highest level.
-    return float(levels[chances.min(axis=0).argmin()] * (1 + 1e-9))
+    among = chances.min(axis=0).argmin()
+    return None if chances.min() > level else (ranks[chances[:, among].argmin()], ranks[among])
 
 
 def _standardise(rows: Array) -> Array:

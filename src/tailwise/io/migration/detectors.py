@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tailwise.io.classes import State
+from tailwise.io.classes import State, build
 from tailwise.io.migration.steps import (
     MODEL,
     TRANSFORMER,
@@ -27,13 +27,27 @@ def neighbor_index(state: State) -> State:
     return drop("manhattan_")(state) | {"metric": metric}
 
 
+def auto(state: State) -> State:
+    """It judged whole rows of numbers, and each member by its own law."""
+    state = {name: value for name, value in state.items() if name != "sampled_"}
+    state |= {"given": (), "by": None}
+    if not is_fitted(state):
+        return state
+    members = state["members_"]
+    laws = [member._law for member in members] if len(members) > 1 else []
+    encoding = build(
+        "Encoding", {"layout": state["layout_"], "levels": [], "adjustment": None, "unused": []}
+    )
+    return state | {"encoding_": encoding, "cells_": None, "laws_": laws}
+
+
 _DETECTOR = [
     *MODEL,
     rename(memory_="decorrelation_lag_"),
     add_fitted(order_=None, aside_scores_=None),
 ]
 STEPS: dict[str, list[Step]] = {
-    "AutoDetector": [*_DETECTOR, drop("scores_in_blocks_"), add_fitted(sampled_=np.arange(0))],
+    "AutoDetector": [*_DETECTOR, drop("scores_in_blocks_"), auto],
     "BayesOdds": MODEL,
     "Hotelling": [*_DETECTOR, streaming, add_fitted(support_=None)],
     "LMNN": TRANSFORMER,

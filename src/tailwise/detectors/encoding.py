@@ -1,0 +1,106 @@
+"""A table as one matrix: its numbers, adjusted for any context, and then codes for its text."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailwise.data.blocks import Array, is_lazy, spread_sample
+from tailwise.data.layout import Layout, Table
+from tailwise.expected.adjustment import Adjustment
+from tailwise.expected.odds import GAP, UNSEEN
+
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}[/.]\d{1,2}[/.]\d{4}")
+_MOST_SINGLES = 0.25  # of rows: where more hold a value of their own, the column is no category
+_LEAST_COUNT = 20  # fewer rows may count 1, 2, 3 by chance
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What becomes of each column of a table."""
+
+    layout: Layout  # with the categories that are judged
+    levels: list[list[Any]]  # of each of those, commonest first
+    adjustment: Adjustment | None
+    unused: list[Any]  # ids, dates and free text
+
+    @classmethod
+    def fit(cls, table: Table) -> tuple[Encoding, Table]:
+        """The encoding, and the reference with its ids left out and its numbers adjusted."""
+        ids = _numeric_ids(table)
+        unused, table = table.layout.in_use()[ids].tolist(), table.keep_columns(~ids)
+        levels = {name: _levels(name, cells) for name, cells in table.categories.items()}
+        unused += [name for name in levels if not levels[name]]
+        layout = replace(table.layout, categories=tuple(name for name in levels if levels[name]))
+        if table.labels is not None:  # later rows need not have the unused text
+            inputs = tuple(name for name in layout.inputs if levels.get(name, True))
+            layout = replace(layout, inputs=inputs)
+        if not (table.values.shape[1] or layout.categories):
+            raise ValueError(f"Nothing can be judged in {unused}. Add numbers or categories.")
+        adjustment = None
+        if (table.given or table.groups is not None) and len(graded := _graded(table)):
+            adjustment, values = Adjustment.fit(table, graded)
+            table = table.with_values(values)
+        return cls(layout, [levels[name] for name in layout.categories], adjustment, unused), table
+
+    def codes(self, table: Table) -> Array:
+        """Rows by categories. A table without its text has gaps there."""
+        codes = np.full((table.values.shape[0], len(self.levels)), GAP)
+        for column, name in enumerate(self.layout.categories if table.categories else ()):
+            places, found = pd.factorize(table.categories[name])
+            known = pd.Index(self.levels[column], object).get_indexer(found)
+            codes[:, column] = np.append(np.where(known < 0, UNSEEN, known), GAP)[places]
+        return codes
+
+    def encode(self, table: Table) -> Table:
+        """The table with the matrix as its values."""
+        values = self.adjustment.apply(table) if self.adjustment else table.values
+        if self.levels:
+            values = np.hstack([np.asarray(values), self.codes(table)])
+        return table.with_values(values)
+
+    def decode(self, matrix: Array, table: Table) -> Array:
+        """A matrix for the table's rows, in the data's units and words."""
+        numbers, codes = np.hsplit(matrix, [table.values.shape[1]])
+        numbers = self.adjustment.invert(numbers, table) if self.adjustment else numbers
+        pairs = zip(self.levels, codes.T.astype(int), strict=True)
+        words = [np.fromiter(levels, object)[column] for levels, column in pairs]
+        return np.column_stack([numbers, *words])
+
+
+def _levels(name: Any, cells: Array) -> list[Any]:
+    """A category's levels, commonest first; none for ids, dates and free text."""
+    places, found = pd.factorize(cells)
+    counts = np.bincount(places[places >= 0])
+    is_varied = np.count_nonzero(counts == 1) > max(_MOST_SINGLES * counts.sum(), 1)
+    if is_varied or _ID_NAME.fullmatch(str(name)) or all(_DATE.match(str(x)) for x in found):
+        return []
+    return found[np.lexsort((found.astype(str), -counts))].tolist()
+
+
+def _numeric_ids(table: Table) -> Array:
+    """Named columns of whole numbers that are called ids, or that count the rows."""
+    names = table.layout.in_use()
+    ids = np.zeros(len(names), bool)
+    if table.layout.names is None or len(names) + len(table.categories) < 2:
+        return ids
+    sample = spread_sample(table.values, 10 * _LEAST_COUNT)
+    for at in np.flatnonzero((sample == sample.round()).all(axis=0)):
+        ids[at] = bool(_ID_NAME.fullmatch(str(names[at]))) or _counts_rows(table.values[:, at])
+    return ids
+
+
+def _counts_rows(column: Any) -> bool:
+    cells = column.compute() if is_lazy(column) else column
+    is_dense = len(cells) >= _LEAST_COUNT and np.ptp(cells) == len(cells) - 1
+    return bool(is_dense and len(np.unique(cells)) == len(cells))
+
+
+def _graded(table: Table) -> Array:
+    """The columns that take more than two values."""
+    return np.flatnonzero(pd.DataFrame(np.asarray(table.values)).nunique().to_numpy() > 2)
