@@ -71,5 +71,5 @@ if __name__ == "__main__":
             areas = [roc_auc_score(labels, score(*tables)) for _, *tables, labels in data]
             print(f"| {name} | {np.mean(areas):.3f} |", flush=True)
     if "screen" in (sys.argv[1:] or ["screen"]):
-        sentence = "No reference: {:.1%} of normal rows and {:.1%} of anomalies flagged, AUC {:.3f}"
+        sentence = "No reference: {:.2%} of normal rows and {:.1%} of anomalies flagged, AUC {:.3f}"
         print("\n" + sentence.format(*screening()))

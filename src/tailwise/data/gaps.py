@@ -34,6 +34,11 @@ def complete_rows(block: Rows) -> Array:
     return _count((block != block) + (abs(block) == np.inf), axis=1) == 0
 
 
+def has_direction(block: Rows) -> Array:
+    """Whether each row of a dense or sparse block is complete, and not all zeros."""
+    return complete_rows(block) & (_count(block != 0, axis=1) > 0)
+
+
 def count_missing(table: Table) -> Array:
     """The number of missing cells in each column. An infinite cell is refused."""
     if table.values.shape[0] == 0:

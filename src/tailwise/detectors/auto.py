@@ -1,6 +1,5 @@
 """One default that chooses among the detectors, or combines them."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,8 @@ from scipy.sparse import csr_array, issparse
 from sklearn.utils.validation import check_is_fitted
 
 from tailwise.data.blocks import Array, Rows, map_blocks, spread_places
+from tailwise.data.gaps import has_direction
 from tailwise.data.layout import Table, flatten
-from tailwise.data.limits import gather
 from tailwise.detectors import members, pooling
 from tailwise.detectors.base import Detector
 from tailwise.detectors.cells import CellCheck, Flags
@@ -108,63 +107,53 @@ class AutoDetector(Detector):
         self._begin_fit()
         self._encoding, table = Encoding.fit(self._without_empty_columns(table))
         rows, usable = self._take_reference(table)
-        # The numbers alone, as `watch` and a plain array supply them.
-        self._layout = replace(self._encoding.layout, categories=())
-        self._layout = (
-            self._layout
-            if self._layout.given or self.by is not None
-            else replace(self._layout, inputs=())
-        )
-        codes = self._encoding.codes(table)[usable]
-        self.decorrelation_lag_ = 0 if screening or not rows.shape[1] else decorrelation_lag(rows)
-        sampled = spread_places(len(codes), members.SAMPLE_ROWS)
-        self._cells, self._laws, flags = None, [], None
-        if not issparse(rows) and self.calibration != "exact":
-            sample = np.asarray(table.values[np.flatnonzero(usable)[sampled]])
-            flags = Flags.find(sample)
-            sampled_codes = np.hstack([flags.codes(sample), codes[sampled]])
-        elif codes.size:
+        self._layout, codes = self._encoding.without_text, self._encoding.codes(table)[usable]
+        if codes.size and self.calibration == "exact":
             raise ValueError('Categories have no exact limits. Use calibration="auto".')
-        self._choose_members(rows, sampled, flags, screening)
-        self._held_out = np.full(len(usable), np.nan)
-        if flags is None or (len(self.members_) == 1 and not sampled_codes.size):
+        self.decorrelation_lag_ = 0 if screening or not rows.shape[1] else decorrelation_lag(rows)
+        sampled, flags = spread_places(len(codes), members.SAMPLE_ROWS), Flags.none()
+        levels = codes[sampled]
+        if not issparse(rows) and self.calibration != "exact":
+            flags = Flags.find(sample := np.asarray(table.values[np.flatnonzero(usable)[sampled]]))
+            levels = np.hstack([flags.codes(sample), levels])
+        self.members_, self.reason_ = self._choose(rows, sampled, flags, screening)
+        self._cells, self._laws, self._held_out = None, [], np.full(len(usable), np.nan)
+        if len(self.members_) == 1 and not levels.size:
             (only,) = self.members_
             self._held_out[usable], self.calibration_ = only._held_out, only.calibration_
             self._law, self._training_law = only._law, only._training_law
             return self
-        scores = [
-            m._held_out[sampled if len(m._held_out) > len(sampled) else ...] for m in self.members_
-        ]
-        scores += self._fit_cells(np.asarray(rows[sampled]), sampled_codes, flags)
-        pool = pooling.robust_laws if screening else pooling.held_out_laws
-        self._laws = pool(self.members_, self._cells, scores, self.decorrelation_lag_)
-        surprises = np.fmax.reduce(pooling.surprises(self._laws, scores))
+        surprises = self._pool(np.asarray(rows[sampled]), sampled, levels, flags, screening)
         self._held_out[usable] = self._with_unsampled(surprises, sampled, table.take(usable), codes)
         law = pooling.SURPRISE if screening else least_p_law(surprises)
         self.calibration_, self._law, self._training_law = "held_out", law, law
         return self
 
-    def _choose_members(
-        self, rows: Rows, sampled: Array, flags: Flags | None, screening: bool
-    ) -> None:
-        if flags is not None and len(flags.rare):
+    def _choose(self, rows: Rows, sampled: Array, flags: Flags, screening: bool) -> members.Choice:
+        if len(flags.rare):
             rows = rows[:, np.setdiff1d(np.arange(rows.shape[1]), flags.rare)]
         if not rows.shape[1]:
-            choice = members.Choice([], "The odds of each level, since there are only categories.")
-        elif screening:
-            choice = members.for_screening(gather(rows[sampled], "A sample of the table"))
-        else:
-            choice = members.for_reference(rows, sampled, self.calibration, self.decorrelation_lag_)
-        self.members_, self.reason_ = choice
+            return members.Choice([], "The odds of each level, since there are only categories.")
+        if screening:
+            return members.for_screening(rows[sampled])
+        return members.for_reference(rows, sampled, self.calibration, self.decorrelation_lag_)
 
-    def _fit_cells(self, sample: Array, codes: Array, flags: Flags) -> list[Array]:
-        """Fit the check of cells if it can say anything, and give its held-out scores."""
-        width = sample.shape[1] - len(flags.columns)
-        if not codes.size and not 0 < width <= min(_WIDEST_CELLS, len(sample) / _ROWS_A_NUMBER):
-            return []
-        self._cells, scores = CellCheck.fit(sample, codes, flags, self.decorrelation_lag_)
-        self.reason_ += " Each cell is also set against what the rest of its row predicts."
-        return list(scores)
+    def _pool(
+        self, sample: Array, sampled: Array, levels: Array, flags: Flags, screening: bool
+    ) -> Array:
+        """Fit the check of cells if it can say anything, and the laws. Give held-out surprises."""
+        lag, width = self.decorrelation_lag_, sample.shape[1] - len(flags.columns)
+        held_out = (member._held_out for member in self.members_)
+        scores = [x if len(x) == len(sampled) else x[sampled] for x in held_out]
+        if levels.size or width <= min(_WIDEST_CELLS, len(sample) / _ROWS_A_NUMBER):
+            self._cells, of_cells = CellCheck.fit(sample, levels, flags, lag)
+            self.reason_ += " Each cell is also set against what the rest of its row predicts."
+            scores += list(of_cells)
+        if screening:
+            self._laws = pooling.robust_laws(self.members_, self._cells, scores)
+        else:
+            self._laws = pooling.held_out_laws(self.members_, self._cells, scores, lag)
+        return np.fmax.reduce(pooling.surprises(self._laws, scores))
 
     def _with_unsampled(self, scores: Array, sampled: Array, table: Table, codes: Array) -> Array:
         """The sample's held-out scores, and the others' scores as new rows."""
@@ -177,10 +166,7 @@ class AutoDetector(Detector):
         return every
 
     def _usable(self, block: Rows) -> Array:
-        # Sparse rows are judged by their direction, which a row of zeros lacks.
-        return super()._usable(block) & (
-            abs(block) @ np.ones(block.shape[1]) > 0 if issparse(block) else True
-        )
+        return has_direction(block) if issparse(block) else super()._usable(block)
 
     def _imputed(self, rows: Array) -> Array:
         scales = LogScales.fit(rows)
@@ -196,7 +182,7 @@ class AutoDetector(Detector):
         return table
 
     def _match(self, X: Any) -> Table:
-        table = self._read(X)
+        table = self._read(X)  # refuses an unfitted model
         return self._encoding.encode(table)
 
     def _score_reference(self, table: Table) -> Array:
@@ -256,5 +242,5 @@ class AutoDetector(Detector):
         if self._cells is None or column not in self._cells.numbers:
             return []
         numbers = self._cells.numbers
-        closest = self._cells.model.basis.cloud.closest(numbers.searchsorted(column))
+        closest = self._cells.model.basis.cloud.closest(int(numbers.searchsorted(column)))
         return self._layout.in_use()[numbers[closest]].tolist()

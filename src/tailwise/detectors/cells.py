@@ -1,4 +1,4 @@
-"""The check of single cells: a number far from what its row leads one to expect, or an odd level."""
+"""The check of single cells: a number far from what its row predicts, or an odd level."""
 
 from __future__ import annotations
 
@@ -26,6 +26,11 @@ class Flags:
     columns: Array
     values: Array  # the usual one of each, and the other
     rare: Array  # the columns among them that distances leave out
+
+    @classmethod
+    def none(cls) -> Flags:
+        """No column is a flag."""
+        return cls(np.arange(0), np.empty((2, 0)), np.arange(0))
 
     @classmethod
     def find(cls, rows: Array) -> Flags:

@@ -48,6 +48,12 @@ class Encoding:
             table = table.with_values(values)
         return cls(layout, [levels[name] for name in layout.categories], adjustment, unused), table
 
+    @property
+    def without_text(self) -> Layout:
+        """The layout of rows that come as plain numbers, whose categories are then gaps."""
+        has_context = self.layout.given or self.layout.by is not None
+        return replace(self.layout, categories=(), inputs=self.layout.inputs if has_context else ())
+
     def codes(self, table: Table) -> Array:
         """Rows by categories. A table without its text has gaps there."""
         codes = np.full((table.values.shape[0], len(self.levels)), GAP)

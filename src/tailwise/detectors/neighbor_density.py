@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from tailwise.data.blocks import Array, Rows, map_blocks
 from tailwise.data.checks import check_between, check_count, check_flag
-from tailwise.data.gaps import complete_rows
+from tailwise.data.gaps import complete_rows, has_direction
 from tailwise.data.limits import gather
 from tailwise.detectors.base import Detector
 from tailwise.metric.lmnn import align
@@ -126,8 +126,7 @@ class NeighborDensity(Detector):
         return isinstance(self.metric, str) and self.metric == "cosine"
 
     def _usable(self, block: Rows) -> Array:
-        has_direction = self.metric != "cosine" or abs(block) @ np.ones(block.shape[1]) > 0
-        return complete_rows(block) & has_direction
+        return has_direction(block) if self.metric == "cosine" else complete_rows(block)
 
     @property
     def _scores_in_blocks(self) -> bool:

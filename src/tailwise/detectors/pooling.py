@@ -1,4 +1,4 @@
-"""Putting the scores of `AutoDetector`'s members, and its two of cells, on one scale of surprise."""
+"""One scale of surprise for the scores of `AutoDetector`'s members, and its two of cells."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ _RESIDUAL_RANGE = 0.4  # the log ratio of residuals that counts as one interquar
 _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps would seem large
 # Far above the median, normal rows are taken to thin out by e at least every so many ranges.
 # Gaussian rows take about 0.4. A larger value would hold alpha on heavier tails, and find less.
-_TAIL_SCALE = 0.62
+_TAIL_SCALE = 0.63
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 
 
@@ -51,7 +51,7 @@ def held_out_laws(
 
 
 def robust_laws(
-    members: list[Any], cells: CellCheck | None, scores: list[Array], lag: int
+    members: list[Any], cells: CellCheck | None, scores: list[Array]
 ) -> list[TabulatedLaw]:
     """Laws for rows that hold outliers, whose ranks would put a limit on every surprise.
 

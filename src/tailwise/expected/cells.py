@@ -150,9 +150,9 @@ class CellModel:
             constants.append(means[column] - means @ slopes)
         starts = n_lines + np.cumsum(self.basis.sizes) - self.basis.sizes
         for start, size, n_told in zip(starts, self.basis.sizes, self.odds.sizes, strict=True):
-            own = slice(start, start + size)
+            own = np.arange(start, start + size)
             levels = np.eye(n_told, size, -1) - means[own]
-            between = precision[own, own] - count * np.linalg.inv(scatter[own, own])
+            between = precision[np.ix_(own, own)] - count * np.linalg.inv(scatter[np.ix_(own, own)])
             slopes = -precision[:, own] @ levels.T
             slopes[own] = 0
             weights.append(slopes)

@@ -55,7 +55,7 @@ def _levels_apart(text: dict[Any, Array], group: Array, label: int) -> list[Trai
 def group_sentences(group: Array, traits: dict[int, list[Trait]]) -> list[str]:
     """One sentence a group, and one on how their rows were judged."""
     sentences = [
-        f"{counted(np.count_nonzero(group == label), 'row')} form a group with "
+        f"{counted(int((group == label).sum()), 'row')} form a group with "
         + ", ".join(f"{x.column} {word(x.value)} (the bulk has {word(x.usual)})" for x in own)
         + "."
         for label, own in traits.items()

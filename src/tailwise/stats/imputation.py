@@ -28,6 +28,6 @@ def imputed(rows: Array) -> Array:
 
 
 def _drawn(fit: Ellipsoid, rows: Array, rng: np.random.Generator) -> Array:
-    """Matheron's rule: a free draw, moved by the conditional mean of its miss in the known cells."""
+    """Matheron's rule: a free draw, moved by what follows from its miss in the known cells."""
     noise = (rng.standard_normal(rows.shape) * np.sqrt(fit.variances)) @ fit.axes.T * fit.scales
     return np.where(np.isnan(rows), fit.fill(rows - noise)[0] + noise, rows)
