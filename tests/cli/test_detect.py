@@ -101,9 +101,10 @@ def test_labelled_methods_learn_from_the_reference(tailwise, plant, method):
 
 def test_a_table_is_screened_against_itself(tailwise, plant):
     found = tailwise("detect plant.csv --labels fault --no-monitor --json").json
-    assert found["against_labels"]["recall"] == 1
-    assert found["n_alarms"] < 80
-    assert max(found["blamed"], key=found["blamed"].get) == "flow"
+    assert found["against_labels"]["auc"] > 0.99
+    assert found["n_alarms"] < 25
+    (group,) = found["groups"]
+    assert (group["rows"], group["traits"][0]["column"]) == (plant.fault.sum(), "flow")
 
 
 def test_a_saved_model_gives_the_same_scores(tailwise, plant):
@@ -210,8 +211,8 @@ def test_a_series_beyond_memory_is_screened_but_not_sorted(tailwise, plant, litt
 def test_names_stay_text(tailwise, plant):
     names = {"flow": "=1+1", "heat": "<script>alert(1)</script>", "load": r"$\frac{$"}
     plant.rename(columns=names).rename_axis("@time").to_csv("odd.csv")
-    line = "detect odd.csv --ignore fault --alpha 0.1 --no-monitor --out s.csv --report r.html"
-    assert tailwise(line).status == 0
+    line = "detect odd.csv --ignore fault --reference-rows 600 --no-monitor --out s.csv"
+    assert tailwise(f"{line} --report r.html").status == 0
     page, scores = Path("r.html").read_text(encoding="utf-8"), pd.read_csv("s.csv")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
@@ -234,7 +235,7 @@ BAD_INPUT = {
     "new.csv --reference plant.csv --out kept.csv": "'fault'",
     "new.csv --labels nothing": "'nothing'",
     "new.csv --reference normal.csv --given nothing": "'nothing'",
-    "new.csv --reference normal.csv --given load --no-monitor": "need a monitor",
+    "new.csv --reference normal.csv --given load --no-monitor --method mcf": "need a monitor",
 }
 
 

@@ -16,6 +16,7 @@ from tailwise.detectors.base import MIN_ROWS, Detector
 from tailwise.detectors.groups import Groups
 from tailwise.stats.cleaning import set_aside
 
+_REJECTED = 0.01  # fixed, so that the ranking does not depend on alpha
 _SORTED_COLUMNS = 8  # enough to tell nearly all rows apart
 
 
@@ -34,6 +35,7 @@ class Screening:
     detector: Detector
     groups: Groups | None
     by_group: list[Detector]
+    remote: list[int]  # groups that are scored against the bulk, since they sway the whole
 
     @classmethod
     def fit(cls, detector: Detector, X: Any) -> tuple[Screening, Judged]:
@@ -63,8 +65,9 @@ class Screening:
             places = order[labels[order] == label]
             p_values[places] = fit_and_judge(model, places)[1, places]
         detector.set_aside_ = findings
-        judged = map(table.in_given_order, (scores, p_values, labels))
-        return cls(detector, groups, by_group), Judged(*judged)
+        screening = cls(detector, groups, by_group, _remote_groups(by_group, table, labels))
+        judged = screening._rescored(table, scores, labels), p_values, labels
+        return screening, Judged(*map(table.in_given_order, judged))
 
     def judge(self, X: Any) -> Judged:
         """Judge further rows of the table, which have the same columns in the same order."""
@@ -73,7 +76,23 @@ class Screening:
         labels = self.groups.assign(table.values) if self.groups else np.zeros(len(scores), int)
         for label, model in enumerate(self.by_group):
             p_values[labels == label] = _judge_new(model, table.take(labels == label))[1]
-        return Judged(scores, p_values, labels)
+        return Judged(self._rescored(table, scores, labels), p_values, labels)
+
+    def _rescored(self, table: Table, scores: Array, labels: Array) -> Array:
+        if (far := np.isin(labels, self.remote)).any():
+            scores[far] = np.fmax(scores[far], _judge_new(self.by_group[0], table.take(far))[0])
+        return scores
+
+
+def _remote_groups(by_group: list[Detector], table: Table, labels: Array) -> list[int]:
+    """Where most rows are the bulk, the groups most of whose rows it would reject."""
+
+    def is_remote(label: int) -> bool:
+        return bool(
+            np.mean(_judge_new(by_group[0], table.take(labels == label))[1] < _REJECTED) > 0.5
+        )
+
+    return list(filter(is_remote, range(1, len(by_group)))) if np.mean(labels == 0) > 0.5 else []
 
 
 def _judge_new(detector: Detector, table: Table) -> Array:
