@@ -212,7 +212,7 @@ def test_names_stay_text(tailwise, plant):
     names = {"flow": "=1+1", "heat": "<script>alert(1)</script>", "load": r"$\frac{$"}
     plant.rename(columns=names).rename_axis("@time").to_csv("odd.csv")
     line = "detect odd.csv --ignore fault --reference-rows 600 --no-monitor --out s.csv"
-    assert tailwise(f"{line} --report r.html").status == 0
+    assert tailwise(f"{line} --alpha 0.1 --report r.html").status == 0
     page, scores = Path("r.html").read_text(encoding="utf-8"), pd.read_csv("s.csv")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
