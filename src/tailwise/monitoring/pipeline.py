@@ -78,6 +78,7 @@ class Pipeline:
         largest = np.fmax.reduce([held_out + np.log(check.weight) for check, held_out in fitted])
         # Held-out rows that are few correlation times apart still have much in common.
         largest += np.log1p(_OVERLAP * reference.lag / len(largest))
+        law = least_p_law(largest[~np.isnan(learned.residuals.standard).all(axis=1)])
         given = [series.features[each.feature] for each in context.given]
         pipeline = cls(
             context=context,
@@ -88,8 +89,8 @@ class Pipeline:
             notices=Notices.fit(
                 np.column_stack([series.values, *given]), context.clock.longest_pause
             ),
-            checks=[check for check, _ in fitted],
-            law=least_p_law(largest[~np.isnan(learned.residuals.standard).all(axis=1)]),
+            checks=[c.under(law) if isinstance(c, ShapeCheck) else c for c, _ in fitted],
+            law=law,
         )
         return pipeline, learned
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -24,8 +24,7 @@ _FOLDS, _TAIL_SHAPE = 5, 0.2
 _FEW_COLUMNS, _MOST_WINDOWS, _MOST_WIDE_WINDOWS = 4, 20_000, 512
 # Windows overlap, so a reference has few to set a limit by; and many columns dilute a shape.
 _WEIGHT, _WIDE_WEIGHT = 0.6, 0.05
-# A fault that has passed keeps the score up, but once the checks are combined, short of 1%.
-_PASSED = 0.005
+_PASSED = 0.0105  # a fault that has passed keeps the score up, but its p-value stays above this
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class ShapeCheck:
     stride: int
     index: NeighborIndex
     law: TabulatedLaw
+    ceiling: float = np.inf  # of the surprise at a fault that has passed
 
     @classmethod
     def fit(cls, reference: Reference) -> Fitted:
@@ -70,6 +70,10 @@ class ShapeCheck:
         check = cls(weight, windows, windows.length // looks, NeighborIndex(features[kept]), law)
         return [(check, held_out[:count])]
 
+    def under(self, law: TabulatedLaw) -> ShapeCheck:
+        """The check with its ceiling, once the law of all checks together is known."""
+        return replace(self, ceiling=float(law.isf(_PASSED) - np.log(self.weight)))
+
     def start(self) -> State:
         """An empty past, and no verdict."""
         verdict = {"surprise": np.full(1, np.nan), "offset": 0 * self.index.rows[:1]}
@@ -85,8 +89,7 @@ class ShapeCheck:
                 distances, nearest = self.index.nearest(features[known], 1)
                 fresh[known] = -self.law.log_sf(distances[:, 0])
                 features[known] -= self.index.rows[nearest[:, 0]]
-            most = -np.log(_PASSED * self.weight)
-            fresh = np.where(passed, np.minimum(fresh, most - 1 / (1 + fresh)), fresh)
+            fresh = np.where(passed, np.minimum(fresh, self.ceiling - 1 / (1 + fresh)), fresh)
             surprises, offsets = np.concatenate([surprises, fresh]), np.vstack([offsets, features])
             state["surprise"], state["offset"] = surprises[-1:].copy(), offsets[-1:].copy()
         latest = ends.searchsorted(np.arange(len(batch.values)), "right")
