@@ -29,7 +29,7 @@ from tailwise.io.grid import (
 from tailwise.io.options import TableOptions
 from tailwise.io.text import Text
 
-_BLOCK = 2**21  # bytes parsed at once
+_BLOCK = 2**22  # bytes parsed at once
 _CLOCK_NAME = re.compile(r"tim|h(ou|o|eu)?r|hh|zeit|clock|utc|gmt|start|end|dur|^[ht]$", re.I)
 _LINES_A_ROW = 10  # allowed besides the empty rows, for double spacing and cells of several lines
 _MAX_PADDING = 32  # spaces before a missing value, beyond which its block is read slowly
@@ -84,7 +84,7 @@ class Delimited(Grid):
 
     def _blocks(self) -> Iterator[_Block]:
         # Each block costs a set-up for every column.
-        size = _BLOCK * min(1 + len(self.names) // 100, 16)
+        size = _BLOCK * min(1 + len(self.names) // 200, 8)
         blocks = self._text.blocks(self._first_line - 1, size)
         data = next(blocks, b"")
         for following in blocks:
