@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 import tailwise as tw
 from benchmarks.harness import Race, case, real_data
@@ -45,3 +46,36 @@ case("Return level, annual maxima of the same")(lambda: race(rain(), "gev"))
 def long_series():
     values = np.random.default_rng(0).exponential(size=1_000_000)
     return Race(lambda: tw.fit_tail(values).return_level_interval(1e7), {}, None)
+
+
+@case("GEV fits of 424 stations")
+def stations():
+    from scipy.stats import genextreme
+
+    table = tw.read_table(real_data("climate/us_summer_maxima.csv"))
+    columns = [table[name].dropna().to_numpy() for name in table]
+
+    def scipy():
+        return np.array([-genextreme.nnlf(genextreme.fit(each), each) for each in columns])
+
+    def no_worse(ours, theirs):
+        return (ours >= theirs - 1e-6).all()
+
+    return Race(
+        lambda: tw.fit_tails(table, trend=False).log_likelihood.to_numpy(),
+        {"a loop of SciPy's genextreme.fit": scipy},
+        no_worse,
+    )
+
+
+def global_maxima():
+    """Simulated maxima of 70 years on a grid of one degree. The north warms."""
+    grid = {"year": np.arange(1950, 2020), "lat": np.arange(-89.5, 90), "lon": np.arange(360.0)}
+    field = xr.DataArray(np.random.default_rng(0).gumbel(size=(70, 180, 360)), grid)
+    return field + (field["year"] - 1950) / 70 * field["lat"].clip(0) / 30
+
+
+@case("GEV fits of 64,800 cells, with trend tests and 100-year levels")
+def grid():
+    field = global_maxima()
+    return Race(lambda: tw.fit_tails(field).return_level(100), {}, None)

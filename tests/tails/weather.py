@@ -34,7 +34,7 @@ class Weather(NamedTuple):
 
     def record(self, rng, years=60):
         dates = pd.date_range(str(FIRST_YEAR), f"{FIRST_YEAR + years - 1}-12-31", name="date")
-        values = self._days(rng, dates.dayofyear.to_numpy() / 365.25)
+        values = self._days(rng, dates.day_of_year.to_numpy() / 365.25)
         before_the_end = (FIRST_YEAR + years - 1 - dates.year.to_numpy()) / (years - 1)
         return pd.Series(values - self.warming * before_the_end, dates, name="heat")
 

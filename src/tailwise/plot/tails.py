@@ -71,7 +71,7 @@ def return_levels(tail: Tail, ax: Any = None) -> Axes:
     ax.set(xscale="log", xlim=(None, periods[-1]), ylim=(bottom - margin, top + margin))
     ax.set(xlabel=f"Return period ({tail.period_unit})", ylabel="Return level")
     ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
-    ax.legend(frameon=False, loc="upper left" if sign > 0 else "lower left")
+    ax.legend(frameon=False, loc="upper left" if sign > 0 else "upper right")
     return ax
 
 

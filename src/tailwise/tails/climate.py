@@ -21,6 +21,17 @@ def is_year(name: Any) -> bool:
     return str(name).lower() == YEAR
 
 
+def are_distinct(covariates: pd.DataFrame) -> bool:
+    """Whether every covariate varies, and none is a linear function of the others."""
+    if covariates.shape[1] == 0:
+        return True
+    values = covariates.dropna().to_numpy(float)
+    if not np.ptp(values, axis=0).all():
+        return False
+    standard = (values - values.mean(axis=0)) / values.std(axis=0)
+    return bool(np.linalg.matrix_rank(standard, rtol=1e-8) == values.shape[1])
+
+
 @dataclass(frozen=True)
 class Climates:
     """Turns covariates into rows of a design: a constant, then each one standardised."""
@@ -32,14 +43,12 @@ class Climates:
     @classmethod
     def of(cls, covariates: pd.DataFrame) -> Climates:
         """Standardise as these rows call for."""
-        values = covariates.to_numpy(float)
-        spreads = values.std(axis=0)
-        climates = cls(list(covariates), values.mean(axis=0), np.where(spreads > 0, spreads, 1))
-        if np.linalg.matrix_rank(climates.design(values), rtol=1e-8) <= values.shape[1]:
+        names, values = list(covariates), covariates.to_numpy(float)
+        if not are_distinct(covariates):
             raise ValueError(
-                f"Among {climates.names}, one is constant or follows from the others. Leave it out."
+                f"Among {names}, one is constant or follows from the others. Leave it out."
             )
-        return climates
+        return cls(names, values.mean(axis=0), values.std(axis=0))
 
     def design(self, values: Array) -> Array:
         """From rows by covariates."""

@@ -148,6 +148,40 @@ class Tails:
         low, high = ends[:: self._sign]
         return self._label_periods("low", low, period), self._label_periods("high", high, period)
 
+    def return_period(self, value: Any, *, at: Climate = None) -> Any:
+        """The mean time between events that pass `value`.
+
+        Parameters
+        ----------
+        value : float, Series or DataArray
+            One for all series, or one each.
+        at : dict, optional
+            The climate, such as ``{"year": 1950, "SOI": 0}``.
+
+        Returns
+        -------
+        Series or DataArray
+            In `period_unit`. NaN where the value falls short of the threshold.
+        """
+        with np.errstate(divide="ignore"):
+            return self._label("return_period", 1 / self._chances(value, at, None), False)
+
+    def probability_ratio(self, value: Any, at: Climate, against: Climate) -> Any:
+        """How many times likelier it is to pass `value` in one climate than in another.
+
+        Parameters
+        ----------
+        value : float, Series or DataArray
+            One for all series, or one each.
+        at, against : dict
+            Two climates, such as ``{"year": 2020}`` and ``{"year": 1950}``.
+
+        Returns
+        -------
+        Series or DataArray
+        """
+        return self._label("probability_ratio", self._chances(value, at, against or {}), False)
+
     def summary(self, periods: Any = 100, *, at: Climate = None) -> Any:
         """Gather the parameters, and the return levels with their 95% intervals.
 
@@ -214,6 +248,19 @@ class Tails:
             return np.stack([function(model, np.full(len(model.pace), p)) for p in periods], axis=1)
 
         return self._sign * self._collect(levels)
+
+    def _chances(self, value: Any, at: Climate, against: Climate) -> Array:
+        for climate in (at, against):
+            check_climate(climate, self._names, self.period_unit == "years")
+        if np.ndim(value):
+            value = np.asarray(self._layout.match(value, "The fit", vector=True).values)[0]
+        values = self._sign * np.broadcast_to(value, self._layout.n_columns)
+        chances = np.full(len(values), np.nan)
+        for columns, model in self._batches:
+            own, least = values[columns], model.threshold(at)
+            least = least if against is None else np.maximum(least, model.threshold(against))
+            chances[columns] = np.where(own < least, np.nan, model.chance(own, at, against))
+        return chances
 
     def _label(self, name: str, values: Array, in_units: bool) -> Any:
         if (grid := self._layout.grid) is None:

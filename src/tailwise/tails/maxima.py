@@ -69,14 +69,16 @@ class Maxima:
         if not len(columns):
             return []
         steady = self._fit(columns, self.covariates)
-        tested = np.flatnonzero(rule.can_test(counts[columns]) & self.dated)
-        if not len(tested):
+        if not self.dated:
             return [(columns, steady)]
-        moving = self._fit(columns[tested], self.covariates.assign(**{YEAR: self.labels}))
+        with_year = self.covariates.assign(**{YEAR: self.labels})
+        if not len(tested := np.flatnonzero(rule.can_test(counts[columns], with_year))):
+            return [(columns, steady)]
+        moving = self._fit(columns[tested], with_year)
         points = moving.likelihood
         residuals = log_rate_at(moving.parameters, points.design[:, None], points.values.T)
         residuals = np.where(points.counts.T, residuals, np.nan)
-        steady.trend_p[tested] = p_values = trend_p(steady.take(tested), moving, residuals)
+        steady.trend_p[tested] = p_values = trend_p(moving, residuals)
         clear = np.flatnonzero(p_values < rule.limit)
         rest = np.setdiff1d(np.arange(len(columns)), tested[clear])
         batches = [

@@ -103,6 +103,16 @@ class Model:
         }
         return np.select(list(cases.values()), list(cases), "undecided")
 
+    def trend_deviance(self) -> Array:
+        """Twice the log likelihood that is lost without the last covariate, which is the year."""
+        points = self.likelihood
+        drift = (self.baseline[:, -1] / self.unit)[:, None] * points.design[:, -1]
+        values = points.values + drift
+        stretch = np.maximum(np.abs(drift).max(axis=1), 1)  # keeps the values of order one
+        steady = replace(points, values=values / stretch[:, None], design=points.design[:, :-1])
+        height = steady.maximum()[1] - self.n_events * np.log(stretch)
+        return 2 * np.maximum(self._height - height, 0)
+
     def shape_interval(self, confidence: float) -> tuple[float, float]:
         """Of a model of one series."""
         cut, best = self._cuts(confidence)[0], self.shape[0]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice, check_count
+from tailwise.expected.least_squares import winsorised
 from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 from tailwise.tails.climate import YEAR, Climates
 from tailwise.tails.cycles import concentration, without_cycles
@@ -21,7 +22,6 @@ from tailwise.tails.trend import TrendRule, other_covariates, trend_p
 from tailwise.tails.years import closed_seasons, is_closed, spans
 
 _MOST_EXCEEDING = 0.2  # of the values: beyond that share, they are no tail
-_THRESHOLD_ROUNDS = 2  # the first slope comes from a level threshold, and may be rough
 
 
 class Selection(NamedTuple):
@@ -69,23 +69,33 @@ class Peaks:
     def fit(self, threshold: float | None, rule: TrendRule) -> tuple[Selection, Model]:
         """A threshold that is not given follows the location, so that all climates have events."""
         covariates, p_value = self.covariates, np.array([np.nan])
-        selection = self._select(threshold, pd.Series(dtype=float))
-        model = self._fit(selection, covariates)
-        n_years = 0 if self.years is None else len(np.unique(self.years[~np.isnan(self.values)]))
-        if rule.can_test(np.array(n_years)):
-            with_year = covariates.assign(**{YEAR: self.years})
-            moving = self._fit(selection, with_year)
+        with_year = covariates.assign(**{YEAR: 0 if self.years is None else self.years})
+        n_years = with_year[YEAR][~np.isnan(self.values)].nunique()
+        fit = None
+        if rule.can_test(np.array(n_years), with_year):
+            selection, moving = self._first_fit(threshold, with_year)
             residuals = self._yearly_residuals(moving, selection, with_year)
-            p_value = trend_p(model, moving, residuals[:, None], float(np.mean(residuals**2)))
+            p_value = trend_p(moving, residuals[:, None], float(np.mean(residuals**2)))
             if p_value[0] < rule.limit:
-                model, covariates = moving, with_year
+                fit, covariates = (selection, moving), with_year
         elif rule.is_forced:
             raise TooFewEventsError(f"A trend cannot be fitted to {n_years} year(s). Leave it out.")
-        for _ in range(_THRESHOLD_ROUNDS if threshold is None and covariates.shape[1] else 0):
-            slopes = pd.Series(model.slopes[0], covariates.columns)
-            selection = self._select(None, slopes)
+        selection, model = fit or self._first_fit(threshold, covariates)
+        if len(selection.slopes):  # the tail need not move as the mean does
+            selection = self._select(None, pd.Series(model.slopes[0], covariates.columns))
             model = self._fit(selection, covariates)
         return selection, replace(model, trend_p=p_value)
+
+    def _first_fit(self, threshold: float | None, covariates: pd.DataFrame) -> tuple[Selection, Model]:
+        """Unless it is given, the threshold moves as the mean does."""
+        slopes, known = pd.Series(dtype=float), ~np.isnan(self.values)
+        if threshold is None and covariates.shape[1]:
+            climates, values = Climates.of(covariates[known]), self.values[known]
+            design = climates.design(covariates[known].to_numpy(float))
+            line = np.linalg.lstsq(design, winsorised(values[:, None] - np.median(values)))[0]
+            slopes = pd.Series(line[1:, 0] / climates.spreads, covariates.columns)
+        selection = self._select(threshold, slopes)
+        return selection, self._fit(selection, covariates)
 
     def _shift(self, slopes: pd.Series) -> Array:
         given = self.covariates.assign(**{YEAR: self.years})[slopes.index]
@@ -99,10 +109,10 @@ class Peaks:
             return concentration(self.phases, (values > level)[:, None], known[:, None])[0]
 
         if automatic := height is None:
-            height = _choose_threshold(values, self.run, known.sum())
-            # Only the values of the extreme season compete, so they set the number of events.
+            height = _choose_threshold(values, self.run, 1)
+            # Only the values of the extreme season compete, so only they count.
             if (factor := crowding(height)) > 1:
-                height = _choose_threshold(values, self.run, known.sum() / factor)
+                height = _choose_threshold(values, self.run, factor)
         rows = cluster_peaks(values, height, self.run)
         distinct = len(np.unique(self.values[rows]))
         if len(rows) < LEAST_EVENTS or distinct < LEAST_DISTINCT:
@@ -185,11 +195,12 @@ def _spread_ties(excesses: Array) -> Array:
     return excesses + step * ((ranks - 0.5) / counts[level_of] - 0.5)
 
 
-def _choose_threshold(values: Array, run: int, n_competing: float) -> float:
+def _choose_threshold(values: Array, run: int, crowding: float) -> float:
     """Lower thresholds add bias and higher ones noise; about √n events balance the two."""
     known = values[~np.isnan(values)]
-    wanted = 2 * np.sqrt(n_competing)
-    shares = np.geomspace(_MOST_EXCEEDING, min(wanted / len(known), _MOST_EXCEEDING), 25)
+    wanted = 2 * np.sqrt(len(known) / crowding)
+    least = min(wanted / len(known), _MOST_EXCEEDING)
+    shares = np.geomspace(max(_MOST_EXCEEDING / crowding, least), least, 25)
     levels = np.quantile(known, 1 - shares)
     # Rounded values stand for intervals, so the threshold goes halfway between two of them.
     steps = np.unique(known[known >= np.quantile(known, 1 - _MOST_EXCEEDING, method="lower")])

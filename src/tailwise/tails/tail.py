@@ -391,9 +391,14 @@ class Tail:
         return values
 
     def _counterfactual(self, against: Climate) -> Climate:
-        if against is None and self.years is None:
-            raise ValueError("The series has no first year. Name a climate with against=.")
-        return {YEAR: self.years[0]} if against is None and self.years else against
+        if against is not None:
+            return against
+        if self.years is None or YEAR not in self.slopes:
+            raise ValueError(
+                "The fit has no trend, so the first year is like the last. "
+                "Fit with trend=True, or name a climate with against=."
+            )
+        return {YEAR: self.years[0]}
 
 
 def check_periods(period: Any, shortest: float, unit: str) -> Array:

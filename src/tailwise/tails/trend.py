@@ -10,7 +10,7 @@ from scipy import special
 from tailwise.data.blocks import Array
 from tailwise.data.checks import check_choice
 from tailwise.stats.autoregression import Autoregression
-from tailwise.tails.climate import YEAR
+from tailwise.tails.climate import YEAR, are_distinct
 from tailwise.tails.model import Model
 from tailwise.tails.record import Record
 
@@ -38,9 +38,11 @@ class TrendRule:
         auto = 0 if fixed_threshold else CLEAR_TREND
         return cls(auto if trend == "auto" else np.inf if trend else 0)
 
-    def can_test(self, n_years: Array) -> Array:
-        """Whether records with values in so many years are long enough."""
-        return n_years >= (_LEAST_YEARS_IF_ASKED if self.is_forced else _LEAST_YEARS)
+    def can_test(self, n_years: Array, with_year: pd.DataFrame) -> Array:
+        """Whether records with values in so many years can show a trend beside their covariates."""
+        if self.is_forced:
+            return n_years >= _LEAST_YEARS_IF_ASKED
+        return (n_years >= _LEAST_YEARS) & are_distinct(with_year)
 
     @property
     def is_forced(self) -> bool:
@@ -53,12 +55,11 @@ def other_covariates(record: Record) -> pd.DataFrame:
     return record.covariates.drop(columns=YEAR, errors="ignore")
 
 
-def trend_p(steady: Model, moving: Model, residuals: Array, dispersion: float = 1) -> Array:
+def trend_p(moving: Model, residuals: Array, dispersion: float = 1) -> Array:
     """The likelihood-ratio test, allowing for years that resemble their neighbours.
 
     `residuals` are years by series, and `dispersion` is the factor by which the yearly counts of
     events vary more than Poisson ones.
     """
-    deviance = 2 * np.maximum(moving.log_likelihood - steady.log_likelihood, 0)
     dependence = np.maximum(Autoregression.fit(residuals).correlation_times, 1)
-    return special.chdtrc(1, deviance / dependence / max(dispersion, 1))
+    return special.chdtrc(1, moving.trend_deviance() / dependence / max(dispersion, 1))

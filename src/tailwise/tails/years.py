@@ -27,8 +27,8 @@ def closed_seasons(times: Array) -> Array:
 
 
 def is_closed(times: Array, closed: Array) -> Array:
-    """Whether each time falls out of season."""
-    return ((times[:, None] - closed[:, 0]) % 1 < closed[:, 1]).any(axis=1)
+    """Whether each time falls out of season, give or take the day that leap years shift it by."""
+    return ((times[:, None] - closed[:, 0] + _DAY) % 1 < closed[:, 1] + 2 * _DAY).any(axis=1)
 
 
 def first_month(closed: Array) -> int:
