@@ -22,6 +22,9 @@ from tailwise.tails.trend import TrendRule, other_covariates, trend_p
 from tailwise.tails.years import closed_seasons, is_closed, spans
 
 _MOST_EXCEEDING = 0.2  # of the values: beyond that share, they are no tail
+# With less room than this, every season has its one long cluster, whose peak looks bounded.
+_RUNS_AN_EVENT = 9
+_FEWEST_WANTED = 30  # a short record without seasons keeps enough events for a verdict
 
 
 class Selection(NamedTuple):
@@ -86,7 +89,9 @@ class Peaks:
             model = self._fit(selection, covariates)
         return selection, replace(model, trend_p=p_value)
 
-    def _first_fit(self, threshold: float | None, covariates: pd.DataFrame) -> tuple[Selection, Model]:
+    def _first_fit(
+        self, threshold: float | None, covariates: pd.DataFrame
+    ) -> tuple[Selection, Model]:
         """Unless it is given, the threshold moves as the mean does."""
         slopes, known = pd.Series(dtype=float), ~np.isnan(self.values)
         if threshold is None and covariates.shape[1]:
@@ -199,8 +204,9 @@ def _choose_threshold(values: Array, run: int, crowding: float) -> float:
     """Lower thresholds add bias and higher ones noise; about √n events balance the two."""
     known = values[~np.isnan(values)]
     wanted = 2 * np.sqrt(len(known) / crowding)
-    least = min(wanted / len(known), _MOST_EXCEEDING)
-    shares = np.geomspace(max(_MOST_EXCEEDING / crowding, least), least, 25)
+    shares = np.geomspace(_MOST_EXCEEDING, min(wanted / len(known), _MOST_EXCEEDING), 25)
+    room = max(len(known) / max(_RUNS_AN_EVENT * run, 1), _FEWEST_WANTED) / crowding
+    wanted = min(wanted, room)
     levels = np.quantile(known, 1 - shares)
     # Rounded values stand for intervals, so the threshold goes halfway between two of them.
     steps = np.unique(known[known >= np.quantile(known, 1 - _MOST_EXCEEDING, method="lower")])
