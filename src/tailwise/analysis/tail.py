@@ -79,7 +79,7 @@ def assess_tail(
     2.0
     """
     loaded = _load(data, column, covariates, reading)
-    record = Record.read(loaded.data, list(covariates) or None, year_start)
+    record = Record.read(loaded.data, list(covariates), year_start)
     if column is not None and not is_path(data):
         record = record.only(column)
     if season is not None:

@@ -128,7 +128,7 @@ class Peaks:
                 f"There are {len(rows)} events {beyond} {level:g}, with {distinct} distinct "
                 f"values, and a tail needs at least {LEAST_EVENTS} with {LEAST_DISTINCT} distinct "
                 f"values. The data runs from {own.min():g} to {own.max():g}. "
-                f"{move} the threshold, or use a longer record."
+                + ("Use a longer or finer record." if automatic else f"{move} the threshold.")
             )
         rarity = np.mean(values[known] > height) * crowding(height)
         excesses = _spread_ties(values[rows] - height) if automatic else values[rows] - height

@@ -37,9 +37,7 @@ class Record:
     def read(cls, data: Any, covariates: Any = None, year_start: int | None = None) -> Record:
         """Take the years from dates, or else from whole numbers under the name "year"."""
         table = _with_years(data)
-        if covariates is None:
-            frame = pd.DataFrame(index=range(len(table.index)))
-        elif names := _column_names(covariates):
+        if (names := _column_names(covariates)) is not None:
             table, frame = _split(table, [name for name in names if not is_year(name)])
             if any(map(is_year, names)):
                 frame[YEAR] = 0.0  # only the name counts: the years are the record's own
@@ -185,10 +183,12 @@ def _in_time_order(table: Table) -> Table:
     return replace(table.take(order), order=order)
 
 
-def _column_names(covariates: Any) -> list[str]:
+def _column_names(covariates: Any) -> list[str] | None:
+    """None if the covariates are values, and not names."""
     names = [covariates] if isinstance(covariates, str) else covariates
+    names = [] if names is None else names
     is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
-    return list(dict.fromkeys(names)) if is_list else []
+    return list(dict.fromkeys(names)) if is_list else None
 
 
 def _require_columns(names: list[Any], columns: list[Any]) -> None:
@@ -200,11 +200,12 @@ def _split(table: Table, names: list[Any]) -> tuple[Table, pd.DataFrame]:
     """The table without these columns, and the columns."""
     columns = table.layout.names or []
     _require_columns(names, columns)
+    if not names:
+        return table, pd.DataFrame(index=range(len(table.index)))
     taken = np.asarray(table.values[:, [columns.index(name) for name in names]], float)
-    if names:
-        rest = [name for name in columns if name not in names]
-        values = table.values[:, np.flatnonzero([name not in names for name in columns])]
-        table = replace(table, values=values, layout=Layout(len(rest), rest))
+    rest = [name for name in columns if name not in names]
+    values = table.values[:, np.flatnonzero([name not in names for name in columns])]
+    table = replace(table, values=values, layout=Layout(len(rest), rest))
     return table, pd.DataFrame(taken, columns=names)
 
 
