@@ -37,7 +37,7 @@ class Roles(NamedTuple):
 def open_with_roles(path: Any, roles: Roles, reading: TableOptions) -> TableFile:
     """Only one of the data and its reference need have the labels."""
     ignore = [*reading.ignore, *roles.ignore]
-    reading = replace(reading, ignore=ignore, keep=roles.context, categories=True)
+    reading = replace(reading, ignore=ignore, keep=roles.context, categories=True, keep_zone=True)
     try:
         return open_table(os.fspath(path), replace(reading, labels=roles.labels))
     except ValueError:

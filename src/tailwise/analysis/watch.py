@@ -4,6 +4,7 @@ import copy
 import os
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,8 @@ class Watcher:
         reading: TableOptions | None = None,
     ) -> None:
         self._model, self._state = learning.own_model(model, alpha), state
-        self._is_chart, self._reading = learning.is_chart(self._model), reading or TableOptions()
+        self._is_chart = learning.is_chart(self._model)
+        self._reading = replace(reading or TableOptions(), keep_zone=True)
         self._lock = _locked(state) if state else None
         try:
             if state and Path(state).exists():

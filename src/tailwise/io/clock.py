@@ -1,8 +1,10 @@
 """How the time columns of one table are read, in a file or on a live stream."""
 
+import datetime
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from tailwise.io import dates
 from tailwise.io.cells import CLOCK, as_numbers, as_text
 from tailwise.io.options import TableOptions
 from tailwise.io.times import MONTH_NUMBERS, STAMP, Time
+from tailwise.io.zones import find_zone
 
 Reader = Callable[[Array], pd.Index]
 
@@ -47,6 +50,7 @@ class Clock:
         self._pattern = options.time_format if "%" in (options.time_format or "") else None
         self._dayfirst: bool | None = None
         self._pivot: int | None = None
+        self.zone: datetime.tzinfo | None = None
         self._read_numbers: Reader | None = None
         name, first = self.columns[0], cells[self.columns[0]]
         self.name = "time" if self._units[0] == "year" else name
@@ -68,7 +72,10 @@ class Clock:
                 self._settle_century(whole, name, first)
             elif first and re.match(dates.SHORT_YEAR, first[0]):
                 self._pivot = dates.find_pivot(whole(name), dates.SHORT_YEAR)
-            self.how += ", in UTC" * any(map(_ZONE.search, first[:5]))
+            if any(map(_ZONE.search, first[:5])):
+                if options.keep_zone and len(time) == 1:
+                    self.zone = find_zone(whole(name), self._from_text)
+                self.how += "" if self.zone else ", in UTC"
 
     def read(self, columns: list[pa.ChunkedArray]) -> pd.Index:
         """The time of each row, or NaT or NaN where it has none."""
@@ -113,7 +120,8 @@ class Clock:
         return dates.from_parts(year, names.map(MONTH_NUMBERS).to_numpy(float), day)
 
     def _from_text(self, cells: pa.ChunkedArray) -> pd.Index:
-        return dates.from_text(cells, self._dayfirst, self._pivot)
+        read: Any = dates.from_text(cells, self._dayfirst, self._pivot)
+        return read.tz_localize("UTC").tz_convert(self.zone) if self.zone else read
 
     def _numbers(self, column: pa.ChunkedArray) -> Array:
         values = as_numbers(column, self._mark).to_numpy()

@@ -15,8 +15,9 @@ _MISSING = "na n/a n.a. nan -nan null none <na> \\n - -- ? . #n/a #div/0! #value
 
 @dataclass(frozen=True)
 class TableOptions:
-    """How to read a table. The fields are the parameters of `read_table`, and `keep`.
+    """How to read a table. The fields are the parameters of `read_table`, and two more.
 
+    `keep_zone` gives times with offsets a zone, where they would otherwise become UTC.
     `keep` names columns to return whatever they hold, such as those that tell groups apart. They
     are never taken for the time or set aside.
 
@@ -41,6 +42,7 @@ class TableOptions:
     transpose: bool = False
     categories: bool = False
     keep: Sequence[str] = ()
+    keep_zone: bool = False
     time_format: str | None = None
     long: Sequence[str] = ()
     encoding: str | None = None

@@ -282,7 +282,7 @@ class _Table:
         date = clock.read(list(columns.values()))[0]
         if not isinstance(date, pd.Timestamp):
             raise ValueError(f"Cannot read {' '.join(parts)[:40]!r} as a date. See --time-format.")
-        self._clock = clock
+        self._clock = None if clock.zone else clock  # the next row may be in summer time
         return date
 
 

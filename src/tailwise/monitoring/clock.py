@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ class Clock:
     step: float  # seconds
     longest_pause: float  # in steps: any longer is a gap
     end: float  # of the reference: seconds on the wall clock
-    zoned: pd.DatetimeIndex | None  # one of the reference's times, if they have a zone
+    zoned: Any  # one of the reference's times, if they have a zone
 
     @classmethod
     def of(cls, runs: list[Any]) -> Clock:
@@ -58,14 +57,11 @@ class Clock:
         return wall, np.where(steps > _SKIP_STEPS, steps, 1.0)
 
     def _local(self, labels: Any) -> Any:
-        """In the reference's zone. But if that is a bare offset, another may be summer time."""
+        """In the reference's zone. But an offset of the rows' own may be summer time."""
         zone = getattr(labels, "tz", None)
         if zone is None or self.zoned is None or zone == self.zoned.tz:
             return labels
-        keeps_its_own = self._is_bare_offset and zone.utcoffset(None) != pd.Timedelta(0)
-        return labels if keeps_its_own else labels.tz_convert(self.zoned.tz)
-
-    @cached_property
-    def _is_bare_offset(self) -> bool:
-        zone = None if self.zoned is None else self.zoned.tz
-        return bool(zone and zone.utcoffset(None))
+        own, theirs = zone.utcoffset(None), self.zoned.tz.utcoffset(None)
+        is_bare = own or theirs
+        in_utc = pd.Timedelta(0) in (own, theirs)
+        return labels if is_bare and not in_utc else labels.tz_convert(self.zoned.tz)
