@@ -100,6 +100,11 @@ def test_rows_are_judged_within_their_group_and_given_their_load(rng):
         assert found.alarm.mean() < 0.03
 
 
+def test_identical_rows_and_a_fee_that_is_mostly_zero_are_normal(rng):
+    assert not tw.detect(np.ones((50, 2))).alarm.any()
+    assert tw.detect(simulate.orders(rng, 500), by="service").alarm.mean() < 0.03
+
+
 def test_sparse_rows_match_dense_ones_under_the_cosine(rng):
     rates = np.r_[np.full(30, 0.5), np.full(30, 0.01)]
     known, new = rng.poisson(rates, (300, 60)), rng.poisson([rates] * 49 + [rates[::-1]])

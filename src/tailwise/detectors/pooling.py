@@ -22,6 +22,7 @@ _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps w
 # Far above the median, normal rows are taken to thin out by e at least every so many ranges.
 # Gaussian rows take about 0.4. A larger value would hold alpha on heavier tails, and find less.
 _TAIL_SCALE = 0.63
+_MARGIN = 1e-6  # keeps rounding from moving a row across a step of the law
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 
 
@@ -84,17 +85,17 @@ def _law_of_bulk(measures: Array, scale: float) -> TabulatedLaw:
     ranked, middle = empirical_law(measures), np.median(measures)
     upper = np.unique(measures[measures > middle].round(6))[::-1]  # copies of a row count once
     crowd = crowded_tail(upper, middle, _CROWD_LEVEL) if len(upper) else None
-    edge = upper[crowd[0] - 1] - 1e-6 if crowd else np.inf
+    edge = upper[crowd[0] - 1] - 2 * _MARGIN if crowd else np.inf
     # Close knots, since the law is to be read between them on another scale.
     steps = middle + np.append(np.arange(0, 50, 0.05), np.arange(50, 1e3))
     knots = np.unique(
-        [*ranked.knots[ranked.knots < 1e3], *steps, *[edge - 1e-6, edge] * bool(crowd)]
+        [*ranked.knots[ranked.knots < 1e3], *steps, *[edge - _MARGIN, edge] * bool(crowd)]
     )
     log_chances = np.minimum(ranked.log_sf(knots), np.log(0.5) + (middle - knots) / scale)
     if crowd:
         rest = (edge - knots) / scale - np.log(len(measures))
         log_chances = np.minimum(log_chances, np.where(knots < edge, 0, rest))
-    return TabulatedLaw(knots, log_chances)
+    return TabulatedLaw(knots + _MARGIN / 2, log_chances)
 
 
 def _in_quartiles(distances: Array) -> tuple[Array, Any]:
