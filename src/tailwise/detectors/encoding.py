@@ -13,7 +13,7 @@ from tailwise.data.blocks import Array, is_lazy, spread_sample
 from tailwise.data.layout import Layout, Table
 from tailwise.expected.adjustment import Adjustment
 from tailwise.expected.odds import GAP, UNSEEN
-from tailwise.stats.scale import medians
+from tailwise.stats.skew import usual_departures
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}[/.]\d{1,2}[/.]\d{4}")
@@ -111,5 +111,5 @@ def _counts_rows(column: Any) -> bool:
 def _graded(table: Table) -> Array:
     """The columns that have a level and a spread, as flags and those mostly of one value do not."""
     values = np.asarray(table.values)
-    is_tied = (values == medians(values)).sum(axis=0) > (values == values).sum(axis=0) / 2
+    is_tied = usual_departures(values) > 0
     return np.flatnonzero((pd.DataFrame(values).nunique().to_numpy() > 2) & ~is_tied)

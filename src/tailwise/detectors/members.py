@@ -1,5 +1,6 @@
 """Which detectors of whole rows suit a reference, or a table that holds outliers."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ from tailwise.data.layout import flatten
 from tailwise.data.limits import gather
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
-from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.ellipsoid import Ellipsoid, column_scales
+from tailwise.stats.skew import usual_departures
 
 SAMPLE_ROWS = 10_000  # keeps the cost of neighbours linear in the rows
 _WIDEST_MIXTURE = 150
 _NEAR = 5
-_MOSTLY = 0.5  # of rows: a robust fit can take these alone for the bulk
+_DEPARTURE = 2  # units of distance, for a usual entry in a column that is mostly zero
 _FAR_ROWS, _FAR_SHARE = 300, 0.1  # a cluster of less than this share cannot hide its own rows
 
 
@@ -68,25 +70,35 @@ def for_reference(rows: Rows, sampled: Array, calibration: str, lag: int) -> Cho
 
 def for_screening(rows: Array) -> Choice:
     """Three detectors that outliers among the rows sway little. Each holds a score of every row."""
-    from tailwise.detectors.neighbor_density import NeighborDensity
-
+    # In standard deviations, every entry of a column that is mostly zero would be far out.
+    departures = usual_departures(rows)
+    scales = np.maximum(column_scales(rows[0], rows.std(axis=0)), departures / _DEPARTURE)
     few = spread_places(len(rows), _FAR_ROWS)
-    far = NeighborDensity(max(round(_FAR_SHARE * len(few)), 1))._fit_table(flatten(rows[few]))
-    scores = far._score_rows(rows)
-    scores[few] = far._held_out
-    far._held_out = scores
+    near = _neighbors(rows, np.arange(len(rows)), _NEAR, scales)
+    far = _neighbors(rows, few, max(round(_FAR_SHARE * len(few)), 1), scales)
     return Choice(
-        [_robust_cloud(rows), NeighborDensity(_NEAR)._fit_table(flatten(rows)), far],
+        [_robust_cloud(rows, scales * (departures > 0)), near, far],
         "A robust T² and the distances to near and far neighbours, since there is no reference.",
     )
 
 
-def _robust_cloud(rows: Array) -> Hotelling:
-    """A column that is mostly one value keeps its whole variance, though the bulk has none."""
+def _neighbors(rows: Array, fitted: Array, count: int, scales: Array) -> Detector:
+    """Neighbours among the `fitted` rows, on these scales, with a score of every row."""
+    from tailwise.detectors.neighbor_density import NeighborDensity
+
+    detector = NeighborDensity(count, scale=False)._fit_table(flatten(rows[fitted] / scales))
+    detector._space = replace(detector._space, map=1 / scales)
+    scores, others = np.empty(len(rows)), np.delete(np.arange(len(rows)), fitted)
+    scores[fitted], scores[others] = detector._held_out, detector._score_rows(rows[others])
+    detector._held_out = scores
+    return detector
+
+
+def _robust_cloud(rows: Array, tied_scales: Array) -> Hotelling:
+    """A column that is mostly one value keeps its scale, though the bulk has no variance there."""
     cloud = Hotelling(robust=True)._fit_table(flatten(rows))
-    is_tied = (rows == np.median(rows, axis=0)).mean(axis=0) > _MOSTLY
-    if (variances := is_tied * rows.var(axis=0)).any():
-        covariance = cloud.covariance_ + np.diag(variances)
+    if tied_scales.any():
+        covariance = cloud.covariance_ + np.diag(tied_scales**2)
         cloud._ellipsoid = Ellipsoid.from_covariance(cloud.location_, covariance)
         cloud._held_out = cloud._score_rows(rows)
     return cloud

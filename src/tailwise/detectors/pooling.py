@@ -21,7 +21,7 @@ _RESIDUAL_RANGE = 0.4  # the log ratio of residuals that counts as one interquar
 _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps would seem large
 # Far above the median, normal rows are taken to thin out by e at least every so many ranges.
 # Gaussian rows take about 0.4. A larger value would hold alpha on heavier tails, and find less.
-_TAIL_SCALE = 0.63
+_TAIL_SCALE = 0.59
 _MARGIN = 1e-6  # keeps rounding from moving a row across a step of the law
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 

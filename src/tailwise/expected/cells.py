@@ -19,6 +19,7 @@ from tailwise.expected.odds import Odds
 from tailwise.stats.ellipsoid import Ellipsoid
 from tailwise.stats.folds import contiguous_folds
 from tailwise.stats.moments import Moments
+from tailwise.stats.skew import usual_departures
 
 _N_FOLDS = 5
 _KNOTS = (0.5, 0.1, 0.9)  # quantiles at which a line may bend, as far as there are rows for it
@@ -27,6 +28,7 @@ _MOST_FEATURES = 800  # of each kind; the fit takes time as their cube
 _RIDGE = 1.0  # rows: a level that is seen once gets half of its effect
 _REACH = 0.002  # beyond this share of its ends a number predicts no more, so it cannot spread blame
 _GROSS = 6  # a row with a residual of so many deviations is not learned from
+_DEPARTURE = 3  # deviations at most, for a usual entry in a column that is mostly zero
 _LEAST_SPREAD = 0.05  # of the column's own; closer relations are left to the detectors of rows
 
 
@@ -109,9 +111,13 @@ class CellModel:
         design = np.hstack([np.ones((len(lines), 1)), lines, (marks @ basis.levels).toarray()])
         blank = cls(basis, np.empty(0), np.empty(0), np.empty(0), np.ones(numbers.shape[1]), odds)
         products = design.T @ design
+        departures = usual_departures(numbers) / basis.cloud.scales
+        floors = np.maximum(departures / _DEPARTURE, _LEAST_SPREAD)
         for _ in range(2):
             residuals = np.abs(blank._solved(products)._cells(numbers, lines, marks).residuals)
-            gross = (residuals > _GROSS * _spreads(residuals)).any(axis=1) & (design[:, 0] > 0)
+            gross = (residuals > _GROSS * _spreads(residuals, floors)).any(axis=1) & (
+                design[:, 0] > 0
+            )
             products -= design[gross].T @ design[gross]
             design[gross] = 0
         parts = []
@@ -119,7 +125,7 @@ class CellModel:
             model = blank._solved(products - design[barred].T @ design[barred])
             parts.append(model._cells(numbers[test], lines[test], marks[test]))
         expected, residuals, log_odds = map(np.concatenate, zip(*parts, strict=True))
-        spreads, odds = _spreads(np.abs(residuals)), odds.tempered(log_odds, codes)
+        spreads, odds = _spreads(np.abs(residuals), floors), odds.tempered(log_odds, codes)
         model = replace(blank._solved(products), spreads=spreads, odds=odds)
         return model, Cells(expected, residuals / spreads, log_odds)
 
@@ -162,7 +168,7 @@ class CellModel:
         return replace(self, constants=np.concatenate(constants), slopes=slopes, effects=effects)
 
 
-def _spreads(sizes: Array) -> Array:
+def _spreads(sizes: Array, floors: Array) -> Array:
     """Each column's root mean square, with its largest 3% drawn in."""
     drawn_in = np.minimum(sizes, np.quantile(sizes, 0.97, axis=0))
-    return np.maximum(np.sqrt(np.mean(drawn_in**2, axis=0)), _LEAST_SPREAD)
+    return np.maximum(np.sqrt(np.mean(drawn_in**2, axis=0)), floors)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from tailwise.data.blocks import Array, spread_sample
+from tailwise.stats.scale import medians
 
 _SAMPLE_ROWS = 5000
 _LEAST_VALUES = 20  # fewer distinct values are a count or a code, and show no shape
@@ -50,6 +51,13 @@ class LogScales:
         steps = np.expm1(bent.clip(0, 100)) + np.minimum(bent, 0)
         rows[:, self.columns] = self.origins + self.units * steps
         return rows
+
+
+def usual_departures(rows: Array) -> Array:
+    """In each column that is mostly one value, the median size of a step off it; otherwise zero."""
+    sizes = np.abs(rows - medians(rows))
+    is_tied = (sizes == 0).sum(axis=0) > (sizes == sizes).sum(axis=0) / 2
+    return is_tied * medians(np.where(sizes > 0, sizes, np.nan))
 
 
 def _bend(steps: Array) -> Array:
