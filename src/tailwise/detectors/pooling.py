@@ -18,10 +18,12 @@ _CELL_SHARE = 0.1  # of a member's alpha, where the cells see no more than the m
 _LEVEL_SHARE = 0.25  # of alpha, in screening
 _USUAL_RESIDUAL = 3.0  # deviations: a smaller residual adds nothing to what the distances say
 _RESIDUAL_RANGE = 0.4  # the log ratio of residuals that counts as one interquartile range
+# Of the ranges of T², near and far neighbours. Every thin part of a table has distant near ones.
+_STRETCHES = (1, 1.5, 1)
 _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps would seem large
 # Far above the median, normal rows are taken to thin out by e at least every so many ranges.
 # Gaussian rows take about 0.4. A larger value would hold alpha on heavier tails, and find less.
-_TAIL_SCALE = 0.59
+_TAIL_SCALE = 0.545
 _MARGIN = 1e-6  # keeps rounding from moving a row across a step of the law
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 
@@ -60,8 +62,8 @@ def robust_laws(
     row's measures has one law, which is then stated in the units of each score.
     """
     measures, inverses = [], []
-    for distances in scores[: len(members)]:
-        measure, inverse = _in_quartiles(distances)
+    for distances, stretch in zip(scores[: len(members)], _STRETCHES, strict=False):
+        measure, inverse = _in_quartiles(distances, stretch)
         measures.append(measure)
         inverses.append(inverse)
     if cells and len(cells.numbers):
@@ -98,12 +100,12 @@ def _law_of_bulk(measures: Array, scale: float) -> TabulatedLaw:
     return TabulatedLaw(knots + _MARGIN / 2, log_chances)
 
 
-def _in_quartiles(distances: Array) -> tuple[Array, Any]:
+def _in_quartiles(distances: Array, stretch: float) -> tuple[Array, Any]:
     """Log distances in interquartile ranges above the upper quartile, and the way back."""
     distinct = np.unique(distances)  # copies of a row would leave no range
     offset = np.median(distinct) / 10 + 1e-100  # keeps distances near zero from widening it
     low, high = np.quantile(np.log(distinct + offset), [0.25, 0.75])
-    width = max(high - low, _LEAST_RANGE)
+    width = stretch * max(high - low, _LEAST_RANGE)
 
     def inverse(knots: Array) -> Array:
         return np.exp(np.minimum(high + width * knots, 700)) - offset
