@@ -91,14 +91,15 @@ def test_no_row_is_scored_twice_in_screening(plant, monkeypatch, sample):
     scored, score = [], tw.Hotelling._score_reference
 
     def counting(self, rows):
-        scored.extend(rows.values[:, 0])
+        scored.extend((self, value) for value in rows.values[:, 0])
         return score(self, rows)
 
     monkeypatch.setattr(tw.Hotelling, "_score_reference", counting)
     monkeypatch.setattr(judging, "_SCREENED_ROWS", sample)
     monkeypatch.setattr(source, "_PIECE_CELLS", 250)
     found = tw.detect(plant, method="hotelling", monitor=False)
-    assert len(scored) == len(set(scored))
+    values = [value for model, value in scored if model is found.model]  # groups have their own
+    assert len(values) == len(set(values)) > 0
     assert not np.isnan(found.p_value).any()
     fitted = np.random.default_rng(0).random(600) * 600 < sample
     assert_allclose(found.p_value[fitted], tw.screen(tw.Hotelling(), plant[fitted])[1])
