@@ -8,12 +8,16 @@ import pytest
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import linalg
+from scipy import linalg, special
 
 import tailwise as tw
 from benchmarks.segmentation import NOISES, cover, f1
-from tailwise.change.segments.costs import MODELS, Cost, segment_costs
+from tailwise.change.costs import Cost
+from tailwise.change.segments.scan import Whitened
+from tailwise.stats.autoregression import Autoregression
 from tests.simulate import ar1
+
+MODELS = ["mean", "meanvar", "trend"]
 
 
 def step(n, at):
@@ -80,22 +84,56 @@ def test_both_searches_agree_on_a_long_series(rng, min_size):
     assert found(twice, "mean", penalty=24, min_size=min_size) == changes
 
 
-@pytest.mark.parametrize("model", ["mean", "trend"])
-def test_cost_under_dependence_is_generalised_least_squares(rng, model):
-    series, phi = rng.normal(size=(30, 1)), 0.7
-    whitened = series - phi * np.roll(series, 1)
-    cost = Cost.of(MODELS[model], series, np.zeros(1), np.array([phi]), whitened)
-    root = np.linalg.cholesky(linalg.toeplitz(phi ** np.arange(15)) / (1 - phi**2))
-    design = np.vander(np.arange(15.0), 1 + (model == "trend"))
-    error = np.linalg.lstsq(np.linalg.solve(root, design), np.linalg.solve(root, series[5:20]))[1]
-    assert segment_costs(cost, 5, 20) == pytest.approx(error[0])
+@pytest.mark.parametrize("sloped", [False, True])
+def test_the_gain_of_a_step_is_that_of_generalised_least_squares(rng, sloped):
+    series, phi, t = rng.normal(size=(30, 1)), 0.7, np.arange(30.0)
+    noise = Autoregression(np.zeros(1), np.array([[phi]]), np.ones(1))
+    gains = Whitened.of(series, t, sloped, noise, light=False).split_gains(False, 2)
+    root = np.linalg.cholesky(linalg.toeplitz(phi**t) / (1 - phi**2))
+    line = np.vander(t, 1 + sloped)
+    whole, split = (
+        np.linalg.lstsq(np.linalg.solve(root, design), np.linalg.solve(root, series))[1][0]
+        for design in (line, np.column_stack([line, t >= 12]))
+    )
+    assert gains[0, 12] == pytest.approx(whole - split, rel=1e-6)
+
+
+class OwnCost(Cost):
+    def __init__(self, function):
+        self.function = function
+
+    def cost(self, rows):
+        return self.function(rows)
+
+
+SLOW_COSTS = {
+    "mean": lambda rows: plain_cost(rows, "mean"),
+    "counts": lambda rows: -2 * special.xlogy(rows.sum(axis=0), rows.mean(axis=0)).sum(),
+    "covariance": lambda rows: len(rows) * np.linalg.slogdet(np.cov(rows.T, bias=True))[1],
+}
+
+
+@pytest.mark.parametrize("model", SLOW_COSTS)
+def test_each_cost_equals_its_definition_as_the_users_own(rng, model):
+    rows = rng.poisson(np.repeat([[20, 30], [28, 30], [20, 45]], 30, axis=0)).astype(float)
+    changes = found(rows, model, penalty=9, min_size=6)
+    assert len(changes) >= 2
+    assert found(rows, OwnCost(SLOW_COSTS[model]), penalty=9, min_size=6) == changes
+
+
+def test_the_users_own_cost_gets_a_simulated_limit(rng):
+    cost = OwnCost(lambda rows: np.abs(rows - rows.mean()).sum())
+    assert sum(bool(found(ar1(rng, 100, 0.5), cost)) for _ in range(15)) <= 2
+    table = tw.Segmenter(cost).fit(rng.normal(size=100) + 5 * step(100, 40)).summary()
+    assert table.position.tolist() == [40]
+    assert table.p_value[0] < 0.01
 
 
 def test_a_split_that_costs_more_is_not_made():
     assert found([0, 1, 0, 0, 1], "mean", min_size=2, penalty=0.1) == []
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [*MODELS, "auto", "covariance", "counts"])
 @pytest.mark.parametrize("penalty", [None, 1.0])
 def test_clean_signals(model, penalty):
     assert found(step(60, 23), model, penalty=penalty) == [23]
@@ -123,10 +161,7 @@ def test_a_stuck_stretch(rng, scale, penalty):
 
 
 @pytest.mark.parametrize("noise", NOISES)
-def test_noise_alone_seldom_changes(request, rng, noise):
-    if noise == "AR(1) 0.9 plus white noise":
-        reason = "a slow wander under white noise is taken for steps, in a fifth of short series"
-        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
+def test_noise_alone_seldom_changes(rng, noise):
     assert sum(bool(found(NOISES[noise](rng, 200))) for _ in range(60)) <= 7
 
 
@@ -190,6 +225,12 @@ def test_rows_of_equal_time_keep_their_order(rng):
         ([0, 1, np.inf, 0, 1], {}, "row 2"),
         (np.zeros(9), {"model": "level"}, "'level'"),
         (np.zeros(9), {"penalty": -1}, "penalty"),
+        (np.zeros(9), {"penalty": 1, "n_changes": 1}, "it or n_changes"),
+        (np.zeros(9), {"n_changes": 2}, "Lower n_changes"),
+        (np.zeros(9), {"cycles": "day"}, "no dates"),
+        (np.zeros(9), {"cycles": "month"}, "not 'month'"),
+        (-np.ones(9), {"model": "counts"}, "negative"),
+        (np.eye(9), {"model": "covariance", "penalty": 1}, "min_size above 9"),
     ],
 )
 def test_bad_input(data, parameters, message):
@@ -221,7 +262,6 @@ def test_annotated_series_are_matched_in_their_changes(data_dir):
 
 
 @pytest.mark.real_data
-@pytest.mark.xfail(strict=True, reason="0.666: no change is found in run_log or uk_coal_employ")
 def test_annotated_series_are_matched_in_their_segments(data_dir):
     assert annotated_scores(data_dir / "tcpd")[0] >= 0.68
 

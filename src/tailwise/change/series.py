@@ -39,6 +39,15 @@ def _is_held_percentage(column: Array, clean: Array) -> bool:
     return len(rows) >= MIN_RUN * n_runs and bool(((column[rows] > 0) & (column[rows] < 100)).all())
 
 
+def without_bursts(columns: Array, shortest: int) -> Array:
+    """`clip_spikes` of each column's known values. The columns should have no trend."""
+    columns = columns.copy()
+    for column in columns.T:
+        if (known := column == column).any():
+            column[known] = clip_spikes(column[known], shortest)
+    return columns
+
+
 def clip_spikes(values: Array, shortest: int) -> Array:
     """Pull in the values that stray far from a running median. A run of `shortest` is kept."""
     middle = ndimage.median_filter(values, 2 * shortest - 1, mode="mirror")

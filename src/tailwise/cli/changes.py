@@ -10,10 +10,11 @@ def run(
     data: Source,
     /,
     *,
-    model: Literal["trend", "mean", "meanvar"] = "trend",
+    model: Literal["auto", "trend", "mean", "meanvar", "covariance", "counts"] = "auto",
     alpha: float = 0.05,
     penalty: float | None = None,
     min_size: int = 5,
+    n_changes: int | None = None,
     keep_cycle: bool = False,
     reading: Reading = DEFAULT_READING,
     output: Output = DEFAULT_OUTPUT,
@@ -25,15 +26,18 @@ def run(
     data
         A table whose rows run in time.
     model
-        What is steady between changes: a straight line, the mean, or the mean and variance.
+        What is steady between changes: a straight line, the mean, the mean and variance, the
+        covariance or a rate. auto looks at level, slope, spread and relations.
     alpha
         The chance of finding any change in a series that has none.
     penalty
         Charge this much of the plain cost for each change, in place of --alpha.
     min_size
         The fewest rows between changes.
+    n_changes
+        Give the strongest so many changes, significant or not.
     keep_cycle
-        Do not remove a seasonal cycle.
+        Do not remove daily, weekly, yearly or other cycles.
     """
     check_outputs([output.report], [data])
     from tailwise.analysis.changes import find_changes
@@ -44,6 +48,7 @@ def run(
         alpha=alpha,
         penalty=penalty,
         min_size=min_size,
+        n_changes=n_changes,
         keep_cycle=keep_cycle,
         reading=reading.table_options(),
     )

@@ -107,7 +107,11 @@ def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
     data = pd.DataFrame(np.asarray(table.values), table.index, fitted.columns)
     for cells in model.set_aside_:
         data[cells.column] = data[cells.column].mask(data[cells.column] == cells.value)
-    names = list(dict.fromkeys([*model.summary()["column"].value_counts().index, *fitted]))[:most]
+    for name in model.counters_:
+        data[name] = data[name].diff()
+    summary = model.summary()
+    moved = pd.concat([summary["column"], summary["columns"].explode()]).value_counts()
+    names = list(dict.fromkeys([*moved.index, *fitted]))[:most]
     if not isinstance(axes, Axes | list | tuple | np.ndarray):
         figure = style.make_figure(axes, (8, 1 + 1.6 * len(names)))
         axes = figure.subplots(len(names), sharex=True)
@@ -129,7 +133,7 @@ def segments(model: Any, X: Any, axes: Any = None, most: int = 4) -> Array:
             linewidth=0.8,
             rasterized=len(changes) > style.MOST_VECTOR_POINTS,
         )
-        ax.set_ylabel(style.literal(name))
+        ax.set_ylabel(style.literal(name) + ", rate" * (name in model.counters_))
         ax.spines[["top", "right"]].set_visible(False)
         ax.margins(x=0)
         ax.label_outer()

@@ -1,104 +1,129 @@
-"""What a segmentation says: how sure each change's place is, and what moved there."""
+"""What a segmentation says: what moved at each change, and how sure its place is."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from tailwise.change.segments.choice import Problem
-from tailwise.change.segments.costs import MEANVAR, TREND, Cost, split_costs
-from tailwise.change.segments.fit import Column, bounds_of, pieces
+from tailwise.change.segments.evidence import Record
+from tailwise.change.segments.lines import fit_lines, pieces
+from tailwise.change.segments.placing import profile
+from tailwise.change.segments.relations import related_pairs
 from tailwise.data.blocks import Array
+from tailwise.stats.autoregression import Autoregression
+from tailwise.stats.scale import root_mean_squares
 
 _PLAUSIBLE = 7.35  # the deviance within which a step's true place lies 95% of the time
-_CLEAR = 3.0  # standard errors from which a move is named
+_CLEAR = 3.0  # standard errors from which a move is named, if there is one column
 _MOST_NAMED = 3
 
 
-class Pieces(NamedTuple):
-    """Each segment's least-squares fit, as segments by columns; NaN where it has no value."""
+class Move(NamedTuple):
+    """One thing that differs between two segments."""
 
-    level: Array  # at the segment's first row
-    slope: Array
-    deviation: Array
-    n_values: Array
-
-    @classmethod
-    def of(cls, columns: list[Column], changes: Array, model: int) -> "Pieces":
-        """Fit every column."""
-        parts = [_column_pieces(column, changes, model) for column in columns]
-        return cls(*np.stack(parts, axis=-1))
-
-    def at(self, changes: Array, rows: Array) -> Array:
-        """The fitted values of `rows`."""
-        segment = np.searchsorted(changes, rows, side="right")
-        offsets = rows - np.append(0, changes)[segment]
-        return self.level[segment] + self.slope[segment] * offsets[:, None]
+    strength: float  # in standard errors
+    kind: str
+    columns: tuple[int, ...]
+    words: str
 
 
-def _column_pieces(column: Column, changes: Array, model: int) -> Array:
-    rows, values = column.rows, column.values
-    bounds, table = bounds_of(column, changes), np.full((4, len(changes) + 1), np.nan)
-    line, used = pieces(rows, values, bounds, 0.0, model == TREND), np.diff(bounds) > 0
-    first, last = bounds[:-1][used], bounds[1:][used] - 1
-    count = last - first + 1
-    slope = (line[last] - line[first]) / np.maximum(rows[last] - rows[first], 1)
-    level = line[first] - slope * (rows[first] - np.append(0, changes)[used])
-    deviation = np.sqrt(np.add.reduceat((values - line) ** 2, first) / np.maximum(count - 1, 1))
-    table[:, used] = level, slope, deviation, count
-    return table
-
-
-def intervals(problem: Problem, cost: Cost, changes: Array) -> Array:
-    """The first and last row to which each change could move at little loss of likelihood."""
-    edges, margin = problem.edges, problem.min_size
-    ranks = np.concatenate([[0], np.searchsorted(edges, changes), [len(edges) - 1]])
-    limits = np.empty((len(changes), 2), int)
-    for i, (before, own, after) in enumerate(zip(ranks, ranks[1:], ranks[2:], strict=False)):
-        tried = np.arange(before + margin, after - margin + 1)
-        costs = split_costs(cost, edges[before], edges[tried], edges[after])
-        plausible = tried[costs <= costs[own - tried[0]] + _PLAUSIBLE]
-        limits[i] = edges[plausible[0] - 1] + 1, edges[plausible[-1]]  # a gap could hide it too
-    return limits
-
-
-def moves(fit: Pieces, changes: Array, model: int, names: list[Any], noise: Array) -> pd.DataFrame:
-    """For each change, the column that moved most, by how much, and a phrase for all that moved.
-
-    `noise` is each column's long-run standard deviation.
-    """
-    lengths = np.diff(changes, prepend=0)[:, None]
-    rarity, rarity_cubed = (fit.n_values[:-1] ** -k + fit.n_values[1:] ** -k for k in (1.0, 3.0))
-    amounts = {"level": fit.level[1:] - fit.level[:-1] - fit.slope[:-1] * lengths}
-    evidence = [amounts["level"] / noise / np.sqrt(rarity * (4 if model == TREND else 1))]
-    if model == TREND:
-        amounts["slope"] = np.diff(fit.slope, axis=0)
-        evidence.append(amounts["slope"] / noise / np.sqrt(12 * rarity_cubed))
-    if model == MEANVAR:
-        amounts["spread"] = np.diff(fit.deviation, axis=0)
-        ratios = np.diff(np.log(fit.deviation + 1e-6 * noise), axis=0)
-        evidence.append(ratios / np.sqrt(rarity / 2))
-    strengths = np.nan_to_num(np.abs(evidence)).swapaxes(0, 1)  # changes, kinds, columns
-    leaders = (strengths**2).sum(axis=1).argmax(axis=1)
-    phrases = [
-        _phrase({kind: amount[i] for kind, amount in amounts.items()}, strength, names)
-        for i, strength in enumerate(strengths)
-    ]
-    sizes = {kind: amount[np.arange(len(changes)), leaders] for kind, amount in amounts.items()}
-    return pd.DataFrame({"column": [names[i] for i in leaders], **sizes, "moved": phrases})
-
-
-def _phrase(amounts: dict[str, Array], strength: Array, names: list[Any]) -> str:
-    clear = strength >= min(_CLEAR, strength.max())
-    moved = [i for i in np.argsort(-(strength**2).sum(axis=0)) if clear[:, i].any()]
-    parts = []
-    for i in moved[:_MOST_NAMED]:
-        words = ", ".join(
-            f"{kind} {amount[i]:+.4g}" + " a row" * (kind == "slope")
-            for (kind, amount), shown in zip(amounts.items(), clear[:, i], strict=True)
-            if shown
+def describe(
+    record: Record, start: int, row: int, stop: int, names: list[Any], tested: str = ""
+) -> dict[str, Any]:
+    """The change at `row`, between its neighbours. `tested` is the kind that its test found."""
+    values, times = record.values[start:stop], record.times[start:stop]
+    cut, sloped = row - start, record.cost.sloped
+    residuals = values - pieces(values, times, sloped, (cut,))
+    noise = Autoregression.fit(residuals)
+    amounts, strengths = _differences(values, residuals, times, cut, sloped, noise)
+    if "spread" not in record.kinds:
+        del amounts["spread"], strengths["spread"]
+    clear = np.sqrt(_CLEAR**2 + 2 * np.log(len(names)))
+    moves = [
+        Move(
+            strength[i],
+            kind,
+            (i,),
+            f"{kind} {amounts[kind][i]:+.4g}" + " a row" * (kind == "slope"),
         )
-        parts.append(f"{names[i]}: {words}" if len(names) > 1 else words)
-    if len(moved) > _MOST_NAMED:
-        parts.append(f"and {len(moved) - _MOST_NAMED} more")
-    return "; ".join(parts)
+        for kind, strength in strengths.items()
+        for i in np.flatnonzero(strength >= min(clear, strength.max())).tolist()
+    ]
+    if "relation" in record.kinds and len(names) > 1:
+        moves += _relation_moves(noise.whiten(residuals), cut)
+    moves.sort(key=lambda move: -move.strength)
+    lead = next((move for move in moves if _tested_as(move.kind) == tested), moves[0])
+    moves = [lead, *(move for move in moves if move is not lead and move.strength >= clear)]
+    columns = list(dict.fromkeys(column for move in moves for column in move.columns))
+    kind = _tested_as(lead.kind)
+    shown = dict.fromkeys(c for m in moves if _tested_as(m.kind) == kind for c in m.columns)
+    gains = profile(kind, values.take(list(shown), 1), times, sloped, cut, record.min_size)
+    tried = np.arange(min(record.min_size, cut), max(len(values) - record.min_size, cut) + 1)
+    plausible = start + tried[gains[tried - (tried == len(gains))] >= gains[cut] - _PLAUSIBLE]
+    return {
+        "earliest": plausible[0],
+        "latest": plausible[-1],
+        "column": names[columns[0]],
+        **{kind: amount[columns[0]] for kind, amount in amounts.items()},
+        "moved": _phrase(moves, names),
+        "kind": lead.kind,
+        "columns": [names[column] for column in columns],
+    }
+
+
+def _tested_as(kind: str) -> str:
+    return "level" if kind == "slope" else kind
+
+
+def _differences(
+    values: Array, residuals: Array, times: Array, cut: int, sloped: bool, noise: Autoregression
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """By how much each column's level, slope and spread moved, and by how many standard errors."""
+    sides = slice(cut), slice(cut, None)
+    (level, slope), (new_level, new_slope) = (fit_lines(values[s], times[s], sloped) for s in sides)
+    counts = np.array([(values[side] == values[side]).sum(axis=0) for side in sides]).clip(2)
+    deviations = np.array([root_mean_squares(residuals[side]) for side in sides])
+    deviations *= np.sqrt(counts / (counts - 1))
+    long_run = deviations**2 * np.maximum(noise.correlation_times, 1) / counts
+    long_run += 1e-24 * root_mean_squares(values) ** 2 + 1e-300
+    amounts = {"level": new_level - level - slope * (times[cut] - times[0])}
+    errors = {"level": np.sqrt(long_run.sum(axis=0) * (4 if sloped else 1))}
+    if sloped:
+        spans = np.array([[np.ptp(times[side]) + 1] for side in sides])
+        amounts["slope"] = new_slope - slope
+        errors["slope"] = np.sqrt(12 * (long_run / spans**2).sum(axis=0))
+    amounts["spread"] = deviations[1] - deviations[0]
+    # The variance of a standard deviation, from the squares' own scatter and dependence.
+    scatter = np.array(
+        [
+            root_mean_squares(residuals[side] / (d + 1e-300) * residuals[side] - d)
+            for side, d in zip(sides, deviations, strict=True)
+        ]
+    )
+    times_of_squares = (np.maximum(noise.correlation_times, 1) + 1) / 2
+    errors["spread"] = np.sqrt((scatter**2 * times_of_squares / counts / 4).sum(axis=0))
+    errors["spread"] += 1e-3 * errors["level"] + 1e-12 * root_mean_squares(values)
+    return amounts, {k: np.nan_to_num(np.abs(amounts[k]) / errors[k]) for k in amounts}
+
+
+def _relation_moves(errors: Array, cut: int) -> list[Move]:
+    """The pair whose correlation moved most, by Fisher's z."""
+    pairs, sides = related_pairs(errors)[0], np.split(np.nan_to_num(errors), [cut])
+    units = [side / (np.linalg.norm(side, axis=0) + 1e-300) for side in sides]
+    before, after = (np.vecdot(u.T[pairs[:, 0]], u.T[pairs[:, 1]]) for u in units)
+    error = np.sqrt(sum(1 / max(len(side) - 3, 1) for side in sides))
+    strengths = np.abs(np.arctanh(0.999 * after) - np.arctanh(0.999 * before)) / error
+    i = strengths.argmax()
+    words = f"correlation {before[i]:.2f} to {after[i]:.2f}"
+    return [Move(strengths[i], "relation", tuple(pairs[i].tolist()), words)]
+
+
+def _phrase(moves: list[Move], names: list[Any]) -> str:
+    by_columns: dict[tuple[int, ...], list[str]] = {move.columns: [] for move in moves}
+    for move in sorted(moves, key=lambda move: move.kind):
+        by_columns[move.columns].append(move.words)
+    parts = [
+        (" and ".join(str(names[i]) for i in columns) + ": ") * (len(names) > 1) + ", ".join(words)
+        for columns, words in by_columns.items()
+    ]
+    more = len(parts) - _MOST_NAMED
+    return "; ".join(parts[:_MOST_NAMED] + [f"and {more} more"] * (more > 0))

@@ -1,8 +1,10 @@
 """Optimal partitioning under any cost that a split cannot raise."""
 
+from typing import Any
+
 import numpy as np
 
-from tailwise.change.segments.costs import Cost, fill_costs
+from tailwise.change.costs.base import Uncompiled, fill_costs
 from tailwise.data.blocks import Array
 from tailwise.data.threads import kernel
 
@@ -10,13 +12,33 @@ _TIDY_EVERY = 8
 _SLEEP_MARGIN = 0.4  # a start sleeps once it trails the best by this share of the penalty
 
 
-def best_changes(cost: Cost, edges: Array, ranks: Array, penalty: float, min_size: int) -> Array:
+def best_changes(sums: Any, edges: Array, penalty: float, min_size: int) -> Array:
     """The inner `edges` that minimise the cost of the segments plus `penalty` for each change.
 
-    `ranks` counts the usable rows before each edge; a segment needs `min_size` of them.
+    A segment spans at least `min_size` edges.
     """
-    n_allowed = np.searchsorted(ranks, ranks - min_size, side="right")
-    return edges[backtrack(_partition(cost, edges, n_allowed, penalty))]
+    sums = sums._replace(shortest=min_size) if isinstance(sums, Uncompiled) else sums
+    n_allowed = (np.arange(len(edges)) - min_size + 1).clip(0)
+    return edges[backtrack(_for(sums, _partition)(sums, edges, n_allowed, penalty))]
+
+
+def split_gains(sums: Any, count: int, cuts: Array) -> Array:
+    """How much of the cost of `count` rows each of the `cuts` saves."""
+    starts, stops = np.r_[0, 0 * cuts, cuts], np.r_[count, cuts, 0 * cuts + count]
+    costs = _for(sums, _costs)(sums, starts, stops)
+    return costs[0] - costs[1:].reshape(2, -1).sum(axis=0)
+
+
+def _for(sums: Any, function: Any) -> Any:
+    """The kernel, or for the user's own cost the same code as plain Python."""
+    return function.py_func if isinstance(sums, Uncompiled) else function
+
+
+@kernel
+def _costs(sums: Any, starts: Array, stops: Array) -> Array:
+    costs = np.empty(len(starts))
+    fill_costs(sums, starts, stops, 0, len(starts), costs)
+    return costs
 
 
 @kernel
@@ -31,7 +53,7 @@ def backtrack(previous: Array) -> Array:
 
 
 @kernel
-def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Array:
+def _partition(sums: Any, edges: Array, n_allowed: Array, penalty: float) -> Array:
     """Each edge's best predecessor.
 
     Since C(s, t) ≥ C(s, u) + C(u, t), a start that trails by a whole penalty at u never wins again.
@@ -61,7 +83,7 @@ def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Ar
                 starts[i], stops[i] = edges[pool[i]], edges[end]
             for group in range(n_groups):
                 starts[done + group], stops[done + group] = group_edge[group], edges[end]
-            fill_costs(cost, starts, stops, awake, done + n_groups, costs)
+            fill_costs(sums, starts, stops, awake, done + n_groups, costs)
             for i in range(awake, done):
                 if entry[pool[i]] + costs[i] < best:
                     best, winner = entry[pool[i]] + costs[i], pool[i]
@@ -79,7 +101,7 @@ def _partition(cost: Cost, edges: Array, n_allowed: Array, penalty: float) -> Ar
         newest = n_entered - 1
         for i in range(awake, size):
             starts[i], stops[i] = edges[pool[i]], edges[newest]
-        fill_costs(cost, starts, stops, awake, size, costs)
+        fill_costs(sums, starts, stops, awake, size, costs)
         asleep, n_kept, least = awake, 0, np.inf
         for i in range(awake, size):
             start = pool[i]

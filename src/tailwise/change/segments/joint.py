@@ -1,0 +1,51 @@
+"""Many steps at once. Tested one at a time, each would pass for noise beside the others."""
+
+import numpy as np
+from scipy import special
+
+from tailwise.change.segments.fpop import best_level_changes
+from tailwise.change.segments.limits import log_tail, studentised
+from tailwise.change.segments.lines import pieces
+from tailwise.data.blocks import Array
+from tailwise.stats.autoregression import Autoregression
+
+_PENALTIES = (3, 9, 27, 81)  # times log n: about BIC's, and more, as dependence calls for
+
+
+def joint_steps(
+    values: Array, times: Array, sloped: bool, margin: int, floor: float
+) -> tuple[float, Array]:
+    """The log p-value and the rows of the likeliest set of steps in one column.
+
+    Exact searches propose the sets. Each is compared with no change, each under its own noise,
+    whose innovations have a variance of at least `floor`.
+    """
+    known = np.flatnonzero(values == values)
+    values, times, count = values[known, None] - values[known].mean(), times[known], len(known)
+    unit = np.log(count) * max(np.mean(np.diff(values, axis=0) ** 2) / 2, floor)
+    sets = [best_level_changes(values[:, 0], factor * unit, margin) for factor in _PENALTIES]
+    if not (sets := [cuts for cuts in sets if len(cuts)]):
+        return 0.0, known[:0]
+    plain = values - pieces(values, times, sloped)
+    residuals = np.hstack([plain, *(_residuals(values, times, cuts) for cuts in sets)])
+    noise = Autoregression.fit(residuals)
+    # Laplace's likelihood, in which one large innovation does not outweigh the rest.
+    sizes = np.abs(noise.whiten(residuals)).mean(axis=0)
+    deviances = 2 * count * np.log(sizes[0] / (sizes[1:] + 1e-6 * sizes[0])).clip(0)
+    n_cuts = np.array([len(cuts) for cuts in sets])
+    deviances = n_cuts * studentised(
+        deviances / n_cuts, count / noise.correlation_times[1:].clip(1)
+    )
+    log_placings = -special.betaln(n_cuts + 1, count - n_cuts) - np.log(count)
+    # Each step has two parameters: its height, and how it climbs.
+    log_ps = log_tail(deviances, 2 * n_cuts) + log_placings
+    return float(log_ps.min()), known[sets[log_ps.argmin()]]
+
+
+def _residuals(values: Array, times: Array, cuts: Array) -> Array:
+    """From the levels. A step may take the rows on either side of its cut to climb."""
+    levels = pieces(values, times, False, cuts)
+    ends = np.sort([levels[cuts - 1], levels[cuts]], axis=0)
+    for rows in (cuts - 1, cuts):
+        levels[rows] = values[rows].clip(*ends)
+    return values - levels
