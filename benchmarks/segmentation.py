@@ -1,6 +1,6 @@
 """How often the change methods cry wolf, and how well `Segmenter` matches people's annotations.
 
-``python -m benchmarks.segmentation [segmenter] [annotated] [compare] [subspace] [--runs N]``
+``python -m benchmarks.segmentation [TABLE ...] [--runs N]``
 """
 
 import argparse
@@ -46,7 +46,7 @@ def finds_change(estimator, n):
 
 
 def segmenter(runs):
-    cases = itertools.product(["trend", "mean", "meanvar"], [200, 5000])
+    cases = itertools.product(["auto", "mean", "meanvar"], [200, 5000])
     print_rates({f"{m}, {n}": finds_change(tw.Segmenter(m), n) for m, n in cases}, runs)
 
 
@@ -90,23 +90,60 @@ def f1(annotations, found):
     return 2 * precision * recall / (precision + recall)
 
 
-def annotated(runs):
-    folder, scores = real_data("tcpd"), []
-    print("| Series | Changes | Cover | F1 |\n| --- | --: | --: | --: |")
-    for name, by_person in json.loads((folder / "annotations.json").read_text()).items():
-        if not (path := folder / f"{name}.json").exists():
-            continue
-        values = np.array([s["raw"] for s in json.loads(path.read_text())["series"]], float).T
-        if values.shape[1] > 1 or np.isnan(values).any():
-            continue
-        found, marks = tw.Segmenter().fit_predict(values).tolist(), by_person.values()
+def peers():
+    """ruptures has no default penalty, so it gets BIC's on standardised values."""
+    import ruptures
+    from skchange.detectors import PELT
+
+    def by_ruptures(rows):
+        rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+        return ruptures.Pelt().fit(rows).predict(pen=(rows.shape[1] + 1) * np.log(len(rows)))[:-1]
+
+    return {
+        "Segmenter": lambda rows: tw.Segmenter().fit_predict(rows),
+        "ruptures": by_ruptures,
+        "skchange": lambda rows: PELT().fit(rows).predict(rows),
+    }
+
+
+def beside_peers(runs):
+    def alarm(find):
+        return lambda draw: len(find(draw(200).reshape(200, -1))) > 0
+
+    print_rates({name: alarm(find) for name, find in peers().items()}, runs)
+
+
+def annotated_series():
+    """Those of one column and without gaps: the values, and each person's marks."""
+    for folder in (real_data("tcpd"), real_data("tcpd") / "more"):
+        for name, marks in json.loads((folder / "annotations.json").read_text()).items():
+            if (path := folder / f"{name}.json").exists():
+                columns = [series["raw"] for series in json.loads(path.read_text())["series"]]
+                values = np.array(columns, float).T
+                if values.shape[1] == 1 and not np.isnan(values).any():
+                    yield values, list(marks.values())
+
+
+def score(find):
+    """Mean cover and F1; and of the series that everyone marked, how many get no change."""
+    scores, missed = [], []
+    for values, marks in annotated_series():
+        found = [int(row) for row in find(values)]
         scores.append([np.mean([cover(m, found, len(values)) for m in marks]), f1(marks, found)])
-        print(f"| {name} | {len(found)} | {scores[-1][0]:.3f} | {scores[-1][1]:.3f} |")
-    print("| mean | | {:.3f} | {:.3f} |".format(*np.mean(scores, axis=0)))
+        missed += [not found] * all(marks)
+    return *np.mean(scores, axis=0), sum(missed), len(missed)
+
+
+def annotated(runs):
+    print("| Method | Cover | F1 | Marked by all, given none |\n| --- | --: | --: | --: |")
+    for name, find in peers().items():
+        print("| {} | {:.3f} | {:.3f} | {} of {} |".format(name, *score(find)))
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (segmenter, annotated, compare, subspace)}
+    tables = {
+        table.__name__: table for table in (segmenter, beside_peers, annotated, compare, subspace)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--runs", type=int, default=200)

@@ -3,7 +3,6 @@ import pandas as pd
 
 import tailwise as tw
 from benchmarks.harness import Race, case
-from tests.simulate import ar1
 
 RNG = np.random.default_rng
 
@@ -44,7 +43,15 @@ def alone(work):
     return Race(work, {}, None)
 
 
-for size in [(200, 1, 2), (10**5, 1, 1), (10**6, 1, 1), (10**6, 1, 100), (10**5, 10, 20)]:
+for size in [
+    (200, 1, 2),
+    (10**5, 1, 1),
+    (10**6, 1, 1),
+    (10**6, 1, 100),
+    (10**5, 10, 20),
+    (10**5, 100, 1),
+    (10**5, 100, 20),
+]:
 
     @case("Segmenter, defaults, {:,} × {}, {:,} segments".format(*size))
     def defaults(size=size):
@@ -73,12 +80,3 @@ def subspace_score():
 def subspace_fit():
     series = two_tones(20_000)
     return alone(lambda: tw.SubspaceChange(50).fit_predict(series))
-
-
-for method in ("hotelling", "density_ratio"):
-    for n in (200, 100_000):
-
-        @case(f"compare by {method}, 2 frames of {n:,} × 10")
-        def groups(method=method, n=n):
-            a, b = (pd.DataFrame(ar1(RNG(seed), (n, 10), 0.5)) for seed in (0, 1))
-            return alone(lambda: tw.compare(a, b, method=method))

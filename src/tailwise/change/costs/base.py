@@ -71,7 +71,7 @@ class Uncompiled(NamedTuple):
                 raise ValueError("A segment's cost is not finite. Allow for gaps and constants.")
 
 
-def fill_costs(sums: Any, starts: Array, stops: Array, first: int, last: int, out: Array) -> None:
+def fill_costs(sums: Any, starts: Array, stops: Array, first: Any, last: Any, out: Array) -> None:
     """Set ``out[i]`` to the cost of rows ``starts[i]:stops[i]``, for i from `first` to `last`."""
     sums.fill(starts, stops, first, last, out)
 

@@ -19,10 +19,20 @@ def choose(
     """The changes in order of time, and the best candidate of each segment that they leave."""
     changes: list[Change] = []
     if record.kinds:
-        bends = find_bends(record.values, record.times, record.cost.sloped, record.min_size, alpha, rates)
+        bends = find_bends(
+            record.values, record.times, record.cost.sloped, record.min_size, alpha, rates
+        )
         record = replace(record, floors=bends.floors)
         changes = [Change(p, int(row), "level", True) for row, p in zip(*bends[:2], strict=True)]
     search = _Search(record, alpha)
+    whole = search.test(0, len(record.values))
+    if (
+        len(whole) > 1
+        and whole[0].joint
+        and whole[0].kind == "level"
+        and whole[0].log_p <= search.limit
+    ):
+        changes = []  # the wander was a flight of steps
     for _ in range(_MOST_ROUNDS):
         rows, changes = _rows(changes), search.confirm(search.split(changes))
         if _rows(changes) == rows:

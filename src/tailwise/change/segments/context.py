@@ -21,6 +21,8 @@ from tailwise.expected.terms import Features
 from tailwise.stats.scale import medians, resolutions
 
 _MONTH = 27 * DAY
+_LEAST_YEARS = 1.9  # in fewer, one step can pass for the seasons
+_PERIOD_ROWS = 20_000  # as many as the search for a period reads
 _EVEN = 0.12  # steps within this share of the usual one are even, as months are
 _ROUGHER = 1.25  # the usual step grows by less than this when a true cycle is taken out
 _JUDGED_ROWS = 5000
@@ -47,7 +49,7 @@ def read_cycles(cycles: Any, index: pd.Index) -> tuple[Collection[str], float | 
     if isinstance(cycles, str) and cycles == "auto":
         return PERIODS, 0
     listed = [cycles] if np.isscalar(cycles) else list(cycles or ())
-    names = [each for each in listed if each in tuple(PERIODS)]
+    names = [str(each) for each in listed if each in tuple(PERIODS)]
     periods = [float(each) for each in listed if isinstance(each, Real) and float(each) >= 2]
     if len(listed) > len(names) + min(len(periods), 1):
         raise ValueError(
@@ -66,12 +68,14 @@ def remove_cycles(
     if names and is_dated(index) and not index.hasnans:
         clock = clock_seconds(index)
         steps = np.diff(clock)
+        if np.ptp(clock) < _LEAST_YEARS * PERIODS["year"]:
+            names = [name for name in names if name != "year"]
         step = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
         if step < np.inf and (timed := families(clock, step, names)):
             longest = max(PERIODS[n] for n in names if families(clock, step, [n])) / step
             _remove(values, clock_features(clock), timed, longest, removed)
     if period == 0:
-        period = find_period(_without_level(values, len(values) / 4))
+        period = find_period(_without_level(first := values[:_PERIOD_ROWS], len(first) / 4))
         if not period and not removed and (wave := slow_wave(values)):
             values -= wave[1]
             name = f"a wave of {wave[0]:.3g} rows"

@@ -22,6 +22,7 @@ _BLOCKS = 1000  # a stretch of twice as many rows is also tested as the means of
 _CERTAIN = np.log(1e-10)  # no slower test is run once a change is this sure
 _LEAST_BLOCKS = 5  # on each side of a change, as the default `min_size` asks of rows
 _BURSTS = 30  # loud spells are noise if so many of their correlation times fit into the stretch
+_PLACING_CELLS = 100_000  # a change is placed again later, among fewer rows and more columns
 _LEAST_MOMENT_ROWS = 10  # fewer say little of a spread or a correlation
 
 
@@ -61,11 +62,11 @@ class Record:
         for tried, shifts in self._tests(values, times, np.log(alpha) + log_share):
             if shifts and (not best or shifts[0].log_p < best[0].log_p):
                 kind, best = tried, shifts
-        rows = [self._place(kind, values, times, s) for s in best[:1]] + [s.row for s in best[1:]]
         changes: list[Change] = []
-        for row, shift in zip(rows, best, strict=True):
-            if not changes or abs(start + row - changes[0].row) >= self.min_size:
-                changes.append(Change(shift.log_p - log_share, start + row, kind, shift.joint))
+        for shift in best:
+            row = start + self._place(kind, values, times, shift)
+            if all(abs(row - other.row) >= self.min_size for other in changes):
+                changes.append(Change(shift.log_p - log_share, row, kind, shift.joint))
         return changes
 
     def judge(self, start: int, row: int, stop: int) -> Change:
@@ -119,10 +120,12 @@ class Record:
 
     def _place(self, kind: str, values: Array, times: Array, shift: Shift) -> int:
         """The likeliest row, from the values as they were read."""
-        if shift.log_p > 0 or shift.joint:
+        if shift.log_p > 0 or (shift.joint and len(values) < 2 * _BLOCKS):
             return shift.row
         _, row, start, stop, columns, _ = shift
-        sloped = self.cost.sloped and stop - start > len(values) / 2
+        sloped = self.cost.sloped and not shift.joint and stop - start > len(values) / 2
+        if kind == "level":
+            columns = columns[: max(_PLACING_CELLS // (stop - start), 1)]
         part = values[start:stop].take(columns, 1)
         gains = profile(kind, part, times[start:stop], sloped, row - start, self.min_size)
         rows = np.arange(max(start + 1, self.min_size), min(stop, len(values) - self.min_size + 1))

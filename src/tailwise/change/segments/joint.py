@@ -4,11 +4,12 @@ import numpy as np
 from scipy import special
 
 from tailwise.change.segments.fpop import best_level_changes
-from tailwise.change.segments.limits import log_tail, studentised
+from tailwise.change.segments.limits import hidden_dependence, log_tail, studentised
 from tailwise.change.segments.lines import pieces
 from tailwise.data.blocks import Array
 from tailwise.stats.autoregression import Autoregression
 
+_APART = 2  # times the least segment: closer steps would fit bursts, and are left to other scans
 _PENALTIES = (3, 9, 27, 81)  # times log n: about BIC's, and more, as dependence calls for
 
 
@@ -23,8 +24,10 @@ def joint_steps(
     known = np.flatnonzero(values == values)
     values, times, count = values[known, None] - values[known].mean(), times[known], len(known)
     unit = np.log(count) * max(np.mean(np.diff(values, axis=0) ** 2) / 2, floor)
-    sets = [best_level_changes(values[:, 0], factor * unit, margin) for factor in _PENALTIES]
-    if not (sets := [cuts for cuts in sets if len(cuts)]):
+    sets = [
+        best_level_changes(values[:, 0], factor * unit, _APART * margin) for factor in _PENALTIES
+    ]
+    if not (sets := [cuts for cuts in sets if len(cuts) > 1]):
         return 0.0, known[:0]
     plain = values - pieces(values, times, sloped)
     residuals = np.hstack([plain, *(_residuals(values, times, cuts) for cuts in sets)])
@@ -33,12 +36,10 @@ def joint_steps(
     sizes = np.abs(noise.whiten(residuals)).mean(axis=0)
     deviances = 2 * count * np.log(sizes[0] / (sizes[1:] + 1e-6 * sizes[0])).clip(0)
     n_cuts = np.array([len(cuts) for cuts in sets])
-    deviances = n_cuts * studentised(
-        deviances / n_cuts, count / noise.correlation_times[1:].clip(1)
-    )
+    times_left = (noise.correlation_times * hidden_dependence(residuals, noise))[1:].clip(1)
+    deviances = studentised(deviances, count / times_left)
     log_placings = -special.betaln(n_cuts + 1, count - n_cuts) - np.log(count)
-    # Each step has two parameters: its height, and how it climbs.
-    log_ps = log_tail(deviances, 2 * n_cuts) + log_placings
+    log_ps = log_tail(deviances, n_cuts) + log_placings
     return float(log_ps.min()), known[sets[log_ps.argmin()]]
 
 

@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from tailwise.change.segments.lines import block_means
 from tailwise.data.blocks import Array
+from tailwise.stats.autoregression import Autoregression
+from tailwise.stats.scale import root_mean_squares
 
 _SAMPLE_ROWS = 2000
+_BLOCK = 4  # rows, whose mean averages out most of the white noise
+_FITTED = 5  # parameters of two lines and their cut, which the residuals have lost
 
 
 def log_tail(gain: Array | float, freedom: Array | float) -> Array:
@@ -42,3 +47,17 @@ def pooled(total: float, freedom: int, errors: Array) -> tuple[float, float]:
 def studentised(gain: Any, n_independent: Any) -> Any:
     """The χ² value as rare as this gain, when the noise is known from so many independent rows."""
     return n_independent * np.log1p(gain / n_independent)
+
+
+def hidden_dependence(residuals: Array, noise: Autoregression) -> Array:
+    """For each column, how many times its block means outdo the long-run variance of `noise`.
+
+    A short record seldom proves a slow wander under white noise, so the fit leaves it out.
+    """
+    means = block_means(residuals, _BLOCK)
+    variances = root_mean_squares(means) ** 2 + 1e-300
+    phi = np.nansum(means[1:] * means[:-1], axis=0) / (len(means) * variances + 1e-300)
+    phi = (phi + (_FITTED + 3 * phi) / max(len(means), 1)).clip(0, 0.9)  # less its bias
+    long_run = _BLOCK * variances * (1 + phi) / (1 - phi)
+    modelled = root_mean_squares(residuals) ** 2 * noise.correlation_times + 1e-300
+    return np.where(noise.dependent, np.maximum(long_run / modelled, 1), 1)

@@ -110,7 +110,7 @@ def _splits(
             w, hw, after = v[i] - tilt * u[i], hv[i] - tilt * hu[i], after + 1
             ue, we = ue + u[i] * e[i], we + w * e[i]
             uu, uw, ww = uu + u[i] * u[i], uw + u[i] * w, ww + w * w
-            if min(after, count - after) < margin:
+            if not margin <= after <= count - margin:
                 continue
             # The step s and the ramp r from this row, less their parts along u and w.
             su, sw, se = uu + hu[i], uw + hw, ue + he[i]

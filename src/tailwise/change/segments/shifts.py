@@ -7,7 +7,13 @@ import numpy as np
 
 from tailwise.change.segments.gaussian import dithered, light_residuals
 from tailwise.change.segments.joint import joint_steps
-from tailwise.change.segments.limits import log_split_chance, log_tail, pooled, studentised
+from tailwise.change.segments.limits import (
+    hidden_dependence,
+    log_split_chance,
+    log_tail,
+    pooled,
+    studentised,
+)
 from tailwise.change.segments.lines import pieces
 from tailwise.change.segments.scan import Whitened
 from tailwise.change.series import without_bursts
@@ -129,7 +135,9 @@ class _Scan:
         """The best set of steps in one column, if they could be passing for its dependence."""
         if not self.noise.dependent[column]:
             return []
-        values = without_bursts(self.residuals[:, [column]], self.margin)[:, 0] + self.lines[:, column]
+        values = (
+            without_bursts(self.residuals[:, [column]], self.margin)[:, 0] + self.lines[:, column]
+        )
         log_p, rows = joint_steps(values, self.times, self.sloped, self.margin, self.floors[column])
         log_p, edges = log_p + np.log(self.width / _JOINT_SHARE), [0, *rows.tolist(), self.count]
         threes = zip(edges, edges[1:], edges[2:], strict=False)
@@ -159,7 +167,8 @@ class _Scan:
         count, used = white.counts[0], self.freedom + len(cuts) * (1 + sloped)
         variance = Whitened.of(rest, self.times, False, noise).squares[0] / max(count - used, 1)
         variance = max(variance, self.floors[column], 1e-12 * self.variances[column])
-        return white, variance, count / max(noise.correlation_times[0], 1)
+        hidden = hidden_dependence(rest, noise)[0] if self.longest_time == np.inf else 1
+        return white, variance * hidden, count / max(noise.correlation_times[0] * hidden, 1)
 
     def _leaders(self, row: int, least: float) -> Array:
         columns = np.argsort(-self.gains[:, row])[:_MOST_LEADERS]

@@ -33,7 +33,9 @@ class Bends(NamedTuple):
     floors: Array  # for each column that has bends, the variance of its innovations; else zero
 
 
-def find_bends(values: Array, times: Array, sloped: bool, margin: int, alpha: float, rates: Array) -> Bends:
+def find_bends(
+    values: Array, times: Array, sloped: bool, margin: int, alpha: float, rates: Array
+) -> Bends:
     """The changes that stand out from a bounded noise. Columns of `rates` are steps already."""
     best = Bends(np.empty(0, int), np.empty(0), floors := np.zeros(values.shape[1]))
     if len(values) > _LONGEST:
