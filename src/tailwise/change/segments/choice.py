@@ -74,7 +74,9 @@ class _Search:
             found = [each for each in found if each.log_p <= self.limit]
             if change.joint:  # it stands by its set, and can only be placed more finely
                 near = [
-                    e._replace(joint=True) for e in found if abs(e.row - change.row) < self.near
+                    e._replace(joint=True)
+                    for e in found
+                    if e.kind == change.kind and abs(e.row - change.row) < self.near
                 ]
                 found = near or [change] * (change.row - start >= self.near)
             kept += sorted(found, key=lambda each: abs(each.row - change.row))[:1]

@@ -14,20 +14,19 @@ _PENALTIES = (3, 9, 27, 81)  # times log n: about BIC's, and more, as dependence
 
 
 def joint_steps(
-    values: Array, times: Array, sloped: bool, margin: int, floor: float
+    read: Array, values: Array, times: Array, sloped: bool, margin: int, floor: float
 ) -> tuple[float, Array]:
     """The log p-value and the rows of the likeliest set of steps in one column.
 
-    Exact searches propose the sets. Each is compared with no change, each under its own noise,
-    whose innovations have a variance of at least `floor`.
+    Exact searches of the column as `read` propose the sets, given noise of variance `floor` or
+    more. Each is compared with no change in the light-tailed `values`, under its own noise.
     """
     known = np.flatnonzero(values == values)
     values, times, count = values[known, None] - values[known].mean(), times[known], len(known)
-    unit = np.log(count) * max(np.mean(np.diff(values, axis=0) ** 2) / 2, floor)
-    sets = [
-        best_level_changes(values[:, 0], factor * unit, _APART * margin) for factor in _PENALTIES
-    ]
-    if not (sets := [cuts for cuts in sets if len(cuts) > 1]):
+    read = read[known] - read[known].mean()
+    unit = np.log(count) * max(np.mean(np.diff(read) ** 2) / 2, floor)
+    sets = [best_level_changes(read, factor * unit, _APART * margin) for factor in _PENALTIES]
+    if not (sets := [cuts for cuts in sets if len(cuts)]):
         return 0.0, known[:0]
     plain = values - pieces(values, times, sloped)
     residuals = np.hstack([plain, *(_residuals(values, times, cuts) for cuts in sets)])
@@ -40,7 +39,8 @@ def joint_steps(
     deviances = studentised(deviances, count / times_left)
     log_placings = -special.betaln(n_cuts + 1, count - n_cuts) - np.log(count)
     log_ps = log_tail(deviances, n_cuts) + log_placings
-    return float(log_ps.min()), known[sets[log_ps.argmin()]]
+    best = sets[log_ps.argmin()]  # if it is one step, the scan of splits is its test
+    return (float(log_ps.min()), known[best]) if len(best) > 1 else (0.0, known[:0])
 
 
 def _residuals(values: Array, times: Array, cuts: Array) -> Array:

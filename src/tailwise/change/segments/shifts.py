@@ -71,7 +71,7 @@ class _Scan:
     """Score tests of every row, under the noise that is fitted as if nothing changed."""
 
     def __init__(self, values: Array, times: Array, question: Question, floors: Array) -> None:
-        self.times, self.floors = times, floors
+        self.values, self.times, self.floors = values, times, floors
         self.sloped, self.margin, self.longest_time, _ = question
         (self.count, self.width), self.freedom = values.shape, 1 + self.sloped
         self.residuals, self.lines = light_residuals(values, times, self.sloped)
@@ -135,10 +135,12 @@ class _Scan:
         """The best set of steps in one column, if they could be passing for its dependence."""
         if not self.noise.dependent[column]:
             return []
-        values = (
-            without_bursts(self.residuals[:, [column]], self.margin)[:, 0] + self.lines[:, column]
+        line = self.lines[:, [column]]
+        both = np.column_stack([self.values[:, [column]] - line, self.residuals[:, column]])
+        read, values = (without_bursts(both, self.margin) + line).T
+        log_p, rows = joint_steps(
+            read, values, self.times, self.sloped, self.margin, self.floors[column]
         )
-        log_p, rows = joint_steps(values, self.times, self.sloped, self.margin, self.floors[column])
         log_p, edges = log_p + np.log(self.width / _JOINT_SHARE), [0, *rows.tolist(), self.count]
         threes = zip(edges, edges[1:], edges[2:], strict=False)
         return [Shift(log_p, row, a, b, np.array([column]), True) for a, row, b in threes]
@@ -168,7 +170,8 @@ class _Scan:
         variance = Whitened.of(rest, self.times, False, noise).squares[0] / max(count - used, 1)
         variance = max(variance, self.floors[column], 1e-12 * self.variances[column])
         hidden = hidden_dependence(rest, noise)[0] if self.longest_time == np.inf else 1
-        return white, variance * hidden, count / max(noise.correlation_times[0] * hidden, 1)
+        # Both tests overstate by this factor, so it enters their geometric mean twice.
+        return white, variance * hidden**2, count / max(noise.correlation_times[0] * hidden, 1)
 
     def _leaders(self, row: int, least: float) -> Array:
         columns = np.argsort(-self.gains[:, row])[:_MOST_LEADERS]

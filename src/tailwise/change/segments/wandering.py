@@ -10,8 +10,10 @@ import numpy as np
 
 from tailwise.change.costs import MeanCost, TrendCost
 from tailwise.change.segments.gaussian import dithered
+from tailwise.change.segments.limits import hidden_dependence
 from tailwise.change.segments.lines import pieces
 from tailwise.change.segments.search import best_changes
+from tailwise.change.series import without_bursts
 from tailwise.data.blocks import Array
 from tailwise.expected.least_squares import winsorised
 from tailwise.stats.autoregression import Autoregression
@@ -49,6 +51,8 @@ def find_bends(
         known = np.flatnonzero(~np.isnan(values[:, column]))
         if noise.dependent[column] and len(known) >= max(2 * margin, RESOLVED):
             own = values[known, column][:, None]
+            line = pieces(own, times[known], sloped)
+            own = line + without_bursts(own - line, margin)
             cuts, gain, variance = _best_cuts(own, times[known], sloped, margin, price)
             log_ps = np.full(len(cuts), np.log(alpha) + (price - gain) / 2)
             floors[column] = variance if len(cuts) else 0
@@ -66,7 +70,7 @@ def _best_cuts(
     sets = [best_changes(sums, edges, total / 2**k, margin) for k in range(_PROPOSALS + 1)]
     sets[0] = edges[:0]
     longest = max(count / _BOUND, 3)
-    variances = np.empty(len(sets))
+    variances, hidden = np.empty((2, len(sets)))
     for i, cuts in enumerate(sets):
         rest = (values - pieces(values, times, sloped, cuts))[:, 0]
         phi = np.clip(
@@ -74,6 +78,9 @@ def _best_cuts(
         )
         squares = rest[0] ** 2 * (1 - phi**2) + np.sum((rest[1:] - phi * rest[:-1]) ** 2)
         variances[i] = (squares + 1e-12 * total) / count + 1e-300
-    gains = count * np.log(variances[0] / variances)
+        noise = Autoregression(np.zeros(1), np.array([[phi]]), np.ones(1))
+        room = longest / noise.correlation_times[0]
+        hidden[i] = min(hidden_dependence(rest[:, None], noise)[0], room)
+    gains = count * np.log(variances[0] / variances) / hidden
     best = int(np.argmax(gains - price * np.array([len(cuts) for cuts in sets])))
     return sets[best], gains[best] / max(len(sets[best]), 1), variances[best]
