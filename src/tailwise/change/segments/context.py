@@ -124,7 +124,7 @@ def _without_level(values: Array, period: float) -> Array:
 
 def counters_as_rates(values: Array, times: Array) -> Array:
     """Replace each running total in `values` by its rate, and return which columns they are."""
-    counters = Counters.find(values, [slice(None)])
+    counters = Counters.find(values, np.ones(len(values)), [slice(None)])
     if counters is None:
         return np.empty(0, int)
     steps = counters.steps(values, np.ones(len(values)), counters.start())[0][:, counters.columns]
@@ -133,7 +133,7 @@ def counters_as_rates(values: Array, times: Array) -> Array:
     ranks = np.nan_to_num(ranks - medians(ranks))
     low, high = np.nanquantile(rates, [0.1, 0.9], axis=0)
     is_total = np.vecdot(ranks[1:].T, ranks[:-1].T) > _ACCUMULATES * (ranks**2).sum(axis=0)
-    is_total &= high - low > 100 * counters.grains
+    is_total &= high > low  # `steps` has evened out those that differ by rounding
     values[:, counters.columns[is_total]] = rates[:, is_total]
     values[0, counters.columns[is_total]] = values[1, counters.columns[is_total]]  # has no step
     return counters.columns[is_total]
