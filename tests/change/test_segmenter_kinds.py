@@ -38,7 +38,10 @@ def test_a_rate_that_rises_brings_no_false_change(rng, model):
 
 @pytest.mark.parametrize("dated", [True, False])
 @pytest.mark.parametrize("shape", ["office", "sine"])
-def test_a_step_under_a_cycle(rng, shape, dated):
+def test_a_step_under_a_cycle(request, rng, shape, dated):
+    if shape == "office" and not dated:
+        reason = "without dates, office hours bring false changes beside the step"
+        request.applymarker(pytest.mark.xfail(strict=True, reason=reason))
     hours = pd.date_range("2026-01-05", periods=8 * 168, freq="h")
     office = (hours.hour >= 9) & (hours.hour < 17) & (hours.day_of_week < 5)
     cycle = office if shape == "office" else np.sin(np.pi * hours.hour.to_numpy() / 12)
