@@ -24,6 +24,7 @@ _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps w
 # Far above the median, normal rows are taken to thin out by e at least every so many ranges.
 # Gaussian rows take about 0.4. A larger value would hold alpha on heavier tails, and find less.
 _TAIL_SCALE = 0.545
+_LINE_SCALE = 1.5  # in one column, where distances are alike in the middle and leap at the ends
 _MARGIN = 1e-6  # keeps rounding from moving a row across a step of the law
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 
@@ -72,8 +73,7 @@ def robust_laws(
         inverses.append(lambda knots: usual * np.exp(np.minimum(_RESIDUAL_RANGE * knots, 700)))
     laws = []
     if measures:
-        # In one or two columns, gaps between neighbours vary more.
-        scale = max(_TAIL_SCALE, members[0].n_features_in_ ** -0.5)
+        scale = max(_TAIL_SCALE, _LINE_SCALE / members[0].n_features_in_)
         law = _law_of_bulk(np.fmax.reduce(measures), scale)
         laws = [TabulatedLaw(inverse(law.knots), law.log_chances) for inverse in inverses]
     if not cells:
@@ -86,7 +86,8 @@ def _law_of_bulk(measures: Array, scale: float) -> TabulatedLaw:
     """The ranks, but for rows beyond an exponential tail of this scale, or in a crowd far out."""
     ranked, middle = empirical_law(measures), np.median(measures)
     upper = np.unique(measures[measures > middle].round(6))[::-1]  # copies of a row count once
-    crowd = crowded_tail(upper, middle, _CROWD_LEVEL) if len(upper) else None
+    unit = scale / _TAIL_SCALE
+    crowd = crowded_tail(upper / unit, middle / unit, _CROWD_LEVEL) if len(upper) else None
     edge = upper[crowd[0] - 1] - 2 * _MARGIN if crowd else np.inf
     # Close knots, since the law is to be read between them on another scale.
     steps = middle + np.append(np.arange(0, 50, 0.05), np.arange(50, 1e3))
