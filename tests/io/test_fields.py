@@ -341,3 +341,9 @@ def test_published_fields(data_dir, name, shape, first):
     field = read_field(data_dir / "climate" / name, fill_values=[-99.989998])
     assert field.shape == shape and str(field.time.values[0]).startswith(first)
     assert np.nanmin(field.values + 1) > -50
+
+
+def test_a_grib_file_given_as_a_table_says_what_to_do(tmp_path):
+    (path := tmp_path / "run.grb").write_bytes(b"GRIB\0\0\0\x02" + bytes(200))
+    with pytest.raises(ValueError, match="Convert it to NetCDF"):
+        read_table(path)

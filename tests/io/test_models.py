@@ -17,7 +17,7 @@ from dateutil import tz
 import tailwise as tw
 from tailwise.analysis.watch import Watcher
 from tailwise.io import classes, state
-from tests.io.kinds import FAULTY, KINDS, LABELS, MOVING, NEW, PLANT, ROWS, SAVED, results
+from tests.io.kinds import FAULTY, KINDS, LABELS, MOVING, NEW, PLANT, ROWS, SAVED, field, results
 
 
 @functools.cache
@@ -249,3 +249,10 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="No space left"):
         tw.save(tw.Hotelling().fit(ROWS), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_cell_areas_in_a_field_are_saved(tmp_path):
+    maps = field(40)
+    model = tw.EOF(2, weights=1 + maps.isel(time=0, drop=True)).fit(maps)
+    tw.save(model, tmp_path / "model")
+    assert tw.load(tmp_path / "model").weights.identical(model.weights)

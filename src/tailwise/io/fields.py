@@ -3,7 +3,6 @@
 import glob
 import importlib.util
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from tailwise.data.limits import require_memory
 from tailwise.data.order import time_order
 from tailwise.data.units import same_units
 from tailwise.io.box import cut_box, join_strips
-from tailwise.io.formats import NETCDF
+from tailwise.io.formats import NETCDF, read_start
 from tailwise.io.levels import Level, describe_levels, select_level
 from tailwise.io.missing import float_type
 from tailwise.io.netcdf import open_areas, open_variable
@@ -31,8 +30,6 @@ PathLike = str | os.PathLike[str]
 
 _LAZY_BYTES = 2**30
 _CHUNK_BYTES = 2**26
-_GRIB = re.compile(rb"\A(?!CDF|\x89HDF).*GRIB...[\x01\x02]", re.S)  # the last byte is the edition
-_GRIB_HEADING = 128  # bytes; a bulletin's heading may come first
 
 
 def read_field(
@@ -131,11 +128,7 @@ def _is_gridded(path: str) -> bool:
     if not Path(path).is_file():
         return is_zarr(Path(path))
     with naming_faults(path), Path(path).open("rb") as file:
-        start = file.read(_GRIB_HEADING)
-        if _GRIB.search(start):
-            raise ValueError(
-                "It is a GRIB file. Convert it to NetCDF first, as with cdo -f nc copy IN OUT.nc."
-            )
+        start = read_start(file)
         return start.startswith(NETCDF)
 
 

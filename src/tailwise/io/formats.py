@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from tailwise.io.text import Text
 from tailwise.io.workbook import read_sheet
 
 NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF")
+_GRIB = re.compile(rb"\A(?!CDF|\x89HDF).*GRIB...[\x01\x02]", re.S)  # the last byte is the edition
+_GRIB_HEADING = 128  # bytes; a bulletin's heading may come first
 _PARQUET = b"PAR1"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
@@ -21,12 +24,21 @@ _GRID_GROWTH = 15  # Python's strings against the bytes of text that they came f
 _WORKBOOK_GROWTH = 30
 
 
+def read_start(file: Any) -> bytes:
+    """The first bytes of a binary file, which tell its format. GRIB is refused."""
+    if _GRIB.search(start := file.read(_GRIB_HEADING)):
+        raise ValueError(
+            "It is a GRIB file. Convert it to NetCDF first, as with cdo -f nc copy IN OUT.nc."
+        )
+    return start
+
+
 def open_source(path: Path, options: TableOptions) -> Source:
     """The table in the file."""
     start = _PARQUET
     if not path.is_dir():
         with path.open("rb") as file:
-            start = file.read(8)
+            start = read_start(file)
     if path.name.startswith("~$") and not start.startswith(_WORKBOOK):
         raise ValueError(f"It is the lock file of an open workbook. Give {path.name[2:]} instead.")
     if start.startswith(NETCDF):

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array
+from tailwise.data.containers import is_field
 from tailwise.io.classes import build, is_known, state_of
 
 Builders = dict[str, Callable[..., Any]]
@@ -74,6 +75,9 @@ def _take_apart(value: Any) -> tuple[Any, ...]:
             return "period", value.ordinal, value.freqstr
         case datetime.timedelta():
             return "span", pd.Timedelta(value).to_timedelta64()
+    if is_field(value):
+        coords = {name: (each.dims, each.values, each.attrs) for name, each in value.coords.items()}
+        return "field", value.values, coords, value.dims, value.name, value.attrs
     if type(value).__module__.startswith("cftime"):
         return "model_date", value.calendar, value.has_year_zero, *value.timetuple()[:6]
     raise ValueError(f"A {type(value).__name__} cannot be saved. Use plain values and arrays.")
@@ -114,6 +118,12 @@ def _index(values: Array, names: list[Any]) -> pd.Index:
     return pd.Index(values, name=names[0])
 
 
+def _field(*parts: Any) -> Any:
+    import xarray as xr
+
+    return xr.DataArray(*parts)
+
+
 def _model_date(calendar: str, has_year_zero: bool, *parts: int) -> Any:
     import cftime
 
@@ -138,5 +148,6 @@ BUILDERS: Builders = {
     "day": datetime.date.fromisoformat,
     "period": lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
     "span": pd.Timedelta,
+    "field": _field,
     "model_date": _model_date,
 }
