@@ -15,9 +15,10 @@ from tailwise.change.compare import Comparison
 from tailwise.patterns.evidence import Evidence
 from tailwise.stats.cleaning import BadCells
 from tailwise.tails.fit import Tail
+from tailwise.tails.many import Tails
 
 # Users receive these and do not build them, so their parameters need no description.
-RESULTS = [BadCells, Comparison, Evidence, Tail, tw.Detection]
+RESULTS = [BadCells, Comparison, Evidence, Tail, Tails, tw.Detection]
 # A docstring with known sections in order, every parameter with its type, and what is returned.
 CHECKS = {"GL06", "GL07", "GL08", "SS01", "PR01", "PR02", "PR03", "PR04", "PR10", "RT01", "YD01"}
 

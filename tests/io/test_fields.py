@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from tailwise import EOF, read_field
+from tailwise import EOF, read_field, read_table
 from tailwise.io import fields
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

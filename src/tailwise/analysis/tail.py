@@ -13,7 +13,7 @@ from tailwise.analysis.loading import Loaded, is_path, load
 from tailwise.analysis.outcome import Outcome
 from tailwise.data.atomic import replacing
 from tailwise.data.seasons import Season
-from tailwise.io.formats import NETCDF
+from tailwise.io.formats import is_gridded
 from tailwise.io.options import TableOptions
 from tailwise.io.results import write_table
 from tailwise.report.tails import describe_tail, describe_tails
@@ -113,7 +113,7 @@ def assess_tail(
 def _load(
     data: Any, column: Any, covariates: Sequence[str], reading: TableOptions | None
 ) -> Loaded:
-    if is_path(data) and _is_gridded(Path(data)):
+    if is_path(data) and is_gridded(Path(data)):
         from tailwise.io.fields import read_field
 
         field = read_field(data, column, table=reading)
@@ -126,13 +126,6 @@ def _load(
         columns = [*chosen, *(name for name in covariates if not is_year(name))]
         reading = replace(reading or TableOptions(), columns=columns)
     return load(data, reading)
-
-
-def _is_gridded(path: Path) -> bool:
-    if not path.is_file():
-        return path.is_dir()
-    with path.open("rb") as file:
-        return file.read(4) in NETCDF
 
 
 def _notes(tail: Tail) -> list[str]:

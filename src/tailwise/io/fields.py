@@ -18,12 +18,11 @@ from tailwise.data.limits import require_memory
 from tailwise.data.order import time_order
 from tailwise.data.units import same_units
 from tailwise.io.box import cut_box, join_strips
-from tailwise.io.formats import NETCDF, read_start
+from tailwise.io.formats import is_gridded
 from tailwise.io.levels import Level, describe_levels, select_level
 from tailwise.io.missing import float_type
 from tailwise.io.netcdf import open_areas, open_variable
 from tailwise.io.options import TableOptions, is_fill
-from tailwise.io.stores import is_zarr
 from tailwise.io.tables import naming_faults, open_table
 
 PathLike = str | os.PathLike[str]
@@ -77,7 +76,9 @@ def read_field(
     fill_values = [*table.fill_values, *TableOptions(fill_values=fill_values).fill_values]
     paths, boxes, notes = _expand(path), [], list[str]()
     for each in paths:
-        part = None if _is_gridded(each) else _stations(each, variable, table, notes)
+        with naming_faults(each):
+            gridded = is_gridded(Path(each))
+        part = None if gridded else _stations(each, variable, table, notes)
         with naming_faults(each):
             part = open_variable(Path(each), variable, fill_values, notes) if part is None else part
             boxes.append(cut_box(select_level(part, level), lat, lon))
@@ -122,14 +123,6 @@ def _expand(path: PathLike | Sequence[PathLike]) -> list[str]:
     if not paths:
         raise ValueError("Give at least one file.")
     return paths
-
-
-def _is_gridded(path: str) -> bool:
-    if not Path(path).is_file():
-        return is_zarr(Path(path))
-    with naming_faults(path), Path(path).open("rb") as file:
-        start = read_start(file)
-        return start.startswith(NETCDF)
 
 
 def _stations(

@@ -33,6 +33,19 @@ def read_start(file: Any) -> bytes:
     return start
 
 
+def is_zarr(path: Path) -> bool:
+    """Whether this is the folder of a Zarr store."""
+    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def is_gridded(path: Path) -> bool:
+    """Whether the path holds a field, and not a table."""
+    if not path.is_file():
+        return is_zarr(path)
+    with path.open("rb") as file:
+        return read_start(file).startswith(NETCDF)
+
+
 def open_source(path: Path, options: TableOptions) -> Source:
     """The table in the file."""
     start = _PARQUET

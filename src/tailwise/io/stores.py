@@ -16,11 +16,6 @@ from tailwise.io.missing import naming_damage, with_gaps
 _UNDECODED: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "cache": False}
 
 
-def is_zarr(path: Path) -> bool:
-    """Whether this is the folder of a Zarr store."""
-    return any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
-
-
 def open_groups(path: Path, fill_values: Sequence[float] = ()) -> dict[str, xr.Dataset]:
     """Each group by its path, such as "" or "ocean/monthly", with its parents' coordinates."""
     with (

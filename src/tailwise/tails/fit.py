@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,8 @@ def fit_record(record: Record, plan: Plan) -> Tail:
                 f"runs from {values[known].min():g} to {values[known].max():g}. "
                 "Use a longer record, or model='gpd'."
             )
-        fitted, run, duration = fits[0][1], 0, float(len(events))
+        fitted = replace(fits[0][1], tail_share=plan.tail_share)
+        run, duration = 0, float(len(events))
         base, partial = (plan.sign * events).min(), maxima.labels[maxima.partial[:, 0]].tolist()
         years = events.index.to_numpy() if maxima.dated else None
     else:
@@ -129,6 +130,7 @@ class Plan:
     decluster: Any
     side: str
     trend: TrendRule
+    tail_share: float
 
     @classmethod
     def of(
@@ -144,11 +146,13 @@ class Plan:
             if model == "gev":
                 raise ValueError('model="gev" fits block maxima, and takes no threshold.')
             threshold *= SIGNS[side]
+        share = 1.0
         if model == "auto":
             untouched = threshold is None and decluster == "auto"
             model = "gev" if untouched and record.is_annual else "gpd"
+            share = 1 / 3 if model == "gev" else 1.0  # annual values may as well be means
         rule = TrendRule.of(trend, record, fixed_threshold=threshold is not None)
-        return cls(model, threshold, decluster, side, rule)
+        return cls(model, threshold, decluster, side, rule, share)
 
     @property
     def sign(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -342,7 +342,9 @@ def fit_columns(record: Record, plan: Plan) -> Tails:
 def _fit_some(plan: Plan, record: Record, values: Array, columns: Array) -> list[Batch]:
     if plan.kind == "gev":
         fits = Maxima.of(record, plan.sign * values[:, columns]).fit(plan.trend)
-        return [(columns[places], model) for places, model in fits]
+        return [
+            (columns[places], replace(model, tail_share=plan.tail_share)) for places, model in fits
+        ]
     fits = []
     for column in columns:
         with suppress(TooFewEventsError):

@@ -43,6 +43,7 @@ class Model:
     defaults: Array  # the covariates of the climate that is meant when none is named
     gaussian_shape: Array  # what a Gaussian tail would show at the level of these events
     trend_p: Array
+    tail_share: float = 1.0  # of the events; less where the values may not be maxima at all
 
     def take(self, rows: Array) -> Model:
         """Some of the series, or one of them several times."""
@@ -100,8 +101,9 @@ class Model:
             "too few events": self.n_events < EVENTS_FOR_VERDICT,
             "bounded": clear & (self.shape < rival),
             "unbounded": clear & (self.shape > 0) & ~self.failed,
+            "undecided": self.n_events * self.tail_share >= EVENTS_FOR_VERDICT,
         }
-        return np.select(list(cases.values()), list(cases), "undecided")
+        return np.select(list(cases.values()), list(cases), "too few events")
 
     def trend_deviance(self) -> Array:
         """Twice the log likelihood that is lost without the last covariate, which is the year."""
