@@ -3,6 +3,7 @@
 A Matplotlib figure may stand in for the axes. Only when given neither is pyplot used.
 """
 
+from tailwise.plot.comparison import drift
 from tailwise.plot.control import control_chart, segments
 from tailwise.plot.extremes import cloud, indices, path
 from tailwise.plot.panels import patterns
@@ -11,6 +12,7 @@ from tailwise.plot.tails import level_map, quantiles, return_levels, threshold_s
 __all__ = [
     "cloud",
     "control_chart",
+    "drift",
     "indices",
     "level_map",
     "path",

@@ -43,7 +43,7 @@ class Model:
     defaults: Array  # the covariates of the climate that is meant when none is named
     gaussian_shape: Array  # what a Gaussian tail would show at the level of these events
     trend_p: Array
-    tail_share: float = 1.0  # of the events; less where the values may not be maxima at all
+    tail_share: Any = 1.0  # of the events; less where the values may not be maxima at all
 
     def take(self, rows: Array) -> Model:
         """Some of the series, or one of them several times."""
