@@ -124,3 +124,18 @@ def test_lines_are_flushed_and_the_end_is_clean(watch, ending):
             process.stdin.write("0,50,0\n")
         assert process.wait(30) == 0
         assert process.stderr.read() == ""
+
+
+@pytest.mark.parametrize("options", ["", "--by shop"])
+def test_a_table_with_text_is_watched_as_it_is_detected(tailwise, watch, rng, options):
+    shops = rng.choice(["north", "south"], 600)
+    sales = pd.DataFrame({"shop": shops, "sum": rng.normal(50, 3, 600) + 30 * (shops == "south")})
+    sales = sales.assign(items=rng.normal(5, 1, 600)).round(3)
+    sales.loc[550, ["shop", "sum"]] = "north", 80
+    sales[:500].to_csv("old.csv", index=False)
+    sales[500:].to_csv("sales.csv", index=False)
+    assert tailwise(f"fit old.csv --out plant.tw {options}").status == 0
+    tailwise("detect sales.csv --model plant.tw --out scores.csv")
+    lines = [alarm["line"] - 2 for alarm in told(watch(lines_of("sales.csv")), "alarm")]
+    assert 50 in lines
+    assert lines == pd.read_csv("scores.csv").query("alarm == 1").index.tolist()

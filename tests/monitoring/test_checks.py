@@ -182,3 +182,12 @@ def test_a_sensor_that_seldom_reports_is_watched(rng, every):
     assert found.blame[600] == 2
     assert found.alarm.mean() < 0.03
     assert (found.events.alarms > 0).all()
+
+
+def test_a_reference_in_which_no_row_is_complete(rng):
+    rows = ar1(rng, (2000, 8), 0.3)
+    rows[np.arange(2000), rng.integers(8, size=2000)] = np.nan
+    rows[1800:, 3] += 4
+    alarms = tw.Monitor().fit(rows[:1000]).scan(rows[1000:]).alarm
+    assert alarms[:800].mean() < 0.03
+    assert alarms[800:].mean() > 0.9

@@ -53,9 +53,9 @@ def test_cycles_can_be_named_or_switched_off(rng):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"cycles": "month"}, "cycles must be"),
-        ({"cycles": 1}, "cycles must be"),
-        ({"cycles": "day"}, "needs dated rows"),
+        ({"cycles": "month"}, "cycles takes"),
+        ({"cycles": 1}, "cycles takes"),
+        ({"cycles": "day"}, "have no dates"),
         ({"cycles": 80}, "too short"),
         ({"detector": tw.Hotelling(alpha=0.3)}, "would have no effect"),
         ({"given": "load"}, "no column 'load'"),
@@ -184,14 +184,15 @@ def test_accepted_rows_are_normal_and_faults_stay_in_sight(rng, size, count):
     assert alarms[500:].mean() > 0.9
 
 
-def test_weekends_are_no_faults_in_a_series_without_a_reference(rng):
-    days = pd.date_range("2023", periods=365)
+@pytest.mark.parametrize(("start", "count"), [("2023", 365), ("2023-08", 35)])
+def test_weekends_are_no_faults_in_a_series_without_a_reference(rng, start, count):
+    days = pd.date_range(start, periods=count)
     volumes = pd.Series(np.where(days.day_of_week < 5, 1000, 300), days)
-    volumes = (volumes * rng.normal(1, 0.04, 365)).rename("volume")
+    volumes = (volumes * rng.normal(1, 0.04, count)).rename("volume")
     volumes["2023-08-16"] *= 1.5
     found = tw.detect(volumes)
     assert found.alarms.index[0] == worst(found).peak == pd.Timestamp("2023-08-16")
-    assert found.alarm.sum() < 12
+    assert found.alarm.sum() < 4 + count / 45
 
 
 @pytest.mark.parametrize("span", [slice(440, 460), slice(300, 400), slice(750, None)])

@@ -34,3 +34,8 @@ def test_a_newest_first_reference_gives_the_same_result():
     rows = monitoring.dated("taxi.csv")
     scores = [tw.Monitor().fit(rows[:2000][::step]).scan(rows[2000:]).score for step in (1, -1)]
     assert (scores[0] == scores[1]).all()
+
+
+def test_the_log_of_a_fleet_is_monitored_though_it_has_no_dates(data_dir):
+    found = tw.detect(data_dir / "plant/engines.csv.gz", by="unit", reference_rows=50)
+    assert found.events.group.nunique() == 45

@@ -17,7 +17,7 @@ from tailwise.data.checks import check_between, check_count
 from tailwise.io.options import TableOptions
 from tailwise.report.detection import Detection
 
-_SHORTEST_SERIES = 50  # fewer rows are too few to learn a series' course from, faults and all
+_SHORTEST_SERIES = 28  # fewer rows are too few to learn a series' course from, faults and all
 _STEP_TOLERANCE = 0.25  # months, and a logger's jitter, stay this close to the usual step
 _EVEN_SHARE = 2 / 3  # of steps: about 0.78 for working days, and 0.17 for random arrivals
 
@@ -172,7 +172,7 @@ def _read(
 def _suits_a_monitor(source: Source, reference: Source | None) -> bool:
     if reference is None:
         return _is_series(source)
-    return source.has_times and reference.has_times
+    return (source.has_times and reference.has_times) or reference.is_sequence()
 
 
 def _is_series(source: Source) -> bool:

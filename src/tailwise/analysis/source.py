@@ -22,6 +22,8 @@ from tailwise.io.roles import listed
 from tailwise.io.tables import TableFile
 from tailwise.io.times import is_time_name
 from tailwise.report.findings import counted
+from tailwise.stats.dependence import decorrelation_lag
+from tailwise.stats.scale import medians
 
 IN_MEMORY_BYTES = 2**28
 _PIECE_CELLS = 2**22
@@ -92,6 +94,15 @@ class Source:
     def order(self) -> Array | None:
         """The caller's position of each row, if they have been sorted."""
         return None if self.table is None else self.table.order
+
+    def is_sequence(self) -> bool:
+        """Whether rows with given columns or groups follow on from each other, as a log's do."""
+        rows = self.table or next(self.pieces())
+        if not self.roles.context or not rows.values.size or issparse(rows.values):
+            return False
+        members = [slice(None)] if rows.groups is None else group_places(rows.groups).values()
+        parts = (np.asarray(rows.values[places], float) for places in members)
+        return decorrelation_lag(np.concatenate([part - medians(part) for part in parts])) > 0
 
     def sort_by_time(self) -> None:
         """Put the rows in time order. A file too large to hold is taken as it comes."""

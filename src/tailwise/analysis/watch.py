@@ -70,9 +70,14 @@ class Watcher:
         except BaseException:
             self._unlock()
             raise
-        self._layout = layout = self._model._layout
+        encoding = getattr(self._model, "_encoding", None)
+        self._layout = layout = encoding.layout if encoding else self._model._layout
         self._inputs = list(layout.inputs or layout.names or range(1, layout.n_columns + 1))
-        self._text = [name for name in self._inputs if name in (*layout.given_text, layout.by)]
+        self._text = [
+            name
+            for name in self._inputs
+            if name in (*layout.given_text, *layout.categories, layout.by)
+        ]
         self._numeric = [name for name in self._inputs if name not in self._text]
         self._columns = judged_columns(self._model)
         self._is_dated = self._is_chart and self._model.false_alarms_per_day_ > 0
@@ -110,13 +115,15 @@ class Watcher:
             texts[by] = group["group"] = _group_label(label)
         messages = self._gaps_begun(row, group.get("group"))
         found: Any
+        cells = dict(zip(self._numeric, row.values.tolist(), strict=True)) | texts
         if self._is_chart:
-            cells = dict(zip(self._numeric, row.values.tolist(), strict=True)) | texts
             labels = self._labels(row, messages)
             found = self._model.update(cells if self._layout.inputs else row.values, labels)
             columns, (opened, ended) = found.columns, self._changes(found.list_events(), row)
         else:
-            found = judge_rows(self._model, row.values[None])
+            found = judge_rows(
+                self._model, pd.DataFrame([cells]) if self._layout.inputs else row.values[None]
+            )
             columns, opened, ended = self._columns, [], []
         if np.isnan(found.score[0]):
             lacks = np.isnan(row.values).any()

@@ -23,6 +23,7 @@ from tailwise.data.fitted import FittedColumns
 from tailwise.data.gaps import check_magnitudes
 from tailwise.data.layout import Table, flatten
 from tailwise.data.limits import require_memory
+from tailwise.expected.cycles import read_cycles
 from tailwise.stats.cleaning import BadCells
 
 MODELS = {
@@ -223,7 +224,7 @@ class Segmenter(FittedColumns, BaseEstimator):
         """Turn counters into rates, and take out the cycles."""
         self.counters_: list[Any] = []
         self.cycles_: dict[Any, list[str]] = {}
-        clock, period = context.read_cycles(self.cycles, self._index)
+        clock, period = read_cycles(self.cycles, self._index)
         if self.penalty is not None and period == 0:
             return
         names = self._layout.columns().tolist()

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tailwise.data.blocks import Array, is_lazy, spread_sample
+from tailwise.data.blocks import Array, spread_sample
+from tailwise.data.identifiers import is_number_id, is_text_id
 from tailwise.data.layout import Layout, Table
 from tailwise.expected.adjustment import Adjustment
 from tailwise.expected.odds import GAP, UNSEEN
 from tailwise.stats.skew import usual_departures
-
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z]I[dD]")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,2}[/.]\d{1,2}[/.]\d{4}")
-_MOST_SINGLES = 0.25  # of rows: where more hold a value of their own, the column is no category
-_LEAST_COUNT = 20  # fewer rows may count 1, 2, 3 by chance
 
 
 @dataclass(frozen=True)
@@ -82,11 +77,10 @@ class Encoding:
 
 def _levels(name: Any, cells: Array) -> list[Any]:
     """A category's levels, commonest first; none for ids, dates and free text."""
+    if is_text_id(name, cells):
+        return []
     places, found = pd.factorize(cells)
     counts = np.bincount(places[places >= 0])
-    is_varied = np.count_nonzero(counts == 1) > max(_MOST_SINGLES * counts.sum(), 1)
-    if is_varied or _ID_NAME.fullmatch(str(name)) or all(_DATE.match(str(x)) for x in found):
-        return []
     return found[np.lexsort((found.astype(str), -counts))].tolist()
 
 
@@ -96,16 +90,10 @@ def _numeric_ids(table: Table) -> Array:
     ids = np.zeros(len(names), bool)
     if table.layout.names is None or len(names) + len(table.categories) < 2:
         return ids
-    sample = spread_sample(table.values, 10 * _LEAST_COUNT)
+    sample = spread_sample(table.values, 200)
     for at in np.flatnonzero((sample == sample.round()).all(axis=0)):
-        ids[at] = bool(_ID_NAME.fullmatch(str(names[at]))) or _counts_rows(table.values[:, at])
+        ids[at] = is_number_id(names[at], np.asarray(table.values[:, at]))
     return ids
-
-
-def _counts_rows(column: Any) -> bool:
-    cells = column.compute() if is_lazy(column) else column
-    is_dense = len(cells) >= _LEAST_COUNT and np.ptp(cells) == len(cells) - 1
-    return bool(is_dense and len(np.unique(cells)) == len(cells))
 
 
 def _graded(table: Table) -> Array:

@@ -1,10 +1,13 @@
 """Daily, weekly and yearly cycles, as terms of the clock."""
 
 from collections.abc import Collection
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from tailwise.data.blocks import Array
+from tailwise.data.calendar import is_dated
 from tailwise.expected.regression import Family
 from tailwise.expected.terms import Axis, Features, Term
 
@@ -57,3 +60,19 @@ def trend_term(clock: Array, cycles: list[Family]) -> Term:
     first, last = np.nanmin(clock), np.nanmax(clock)
     count = int(np.clip((last - first) / (2 * max(longest, 1)), 2, _MOST_TREND_KNOTS))
     return Term("a trend", (Axis("clock", np.linspace(first, max(last, first + 1), count)),))
+
+
+def read_cycles(cycles: Any, index: Any) -> tuple[Collection[str], float | None]:
+    """The cycles of the clock; and the period in rows, which is zero if it is to be found."""
+    if isinstance(cycles, str) and cycles == "auto":
+        return PERIODS, 0
+    listed = [cycles] if np.isscalar(cycles) else list(cycles or ())
+    names = [str(each) for each in listed if each in tuple(PERIODS)]
+    periods = [float(each) for each in listed if isinstance(each, Real) and float(each) >= 2]
+    if len(listed) > len(names) + min(len(periods), 1):
+        raise ValueError(
+            f'cycles takes "auto", None, "day", "week", "year" or a number of rows, not {cycles!r}.'
+        )
+    if names and not is_dated(index):
+        raise ValueError(f"The rows have no dates for cycles={cycles!r}. Give a number of rows.")
+    return names, periods[0] if periods else None

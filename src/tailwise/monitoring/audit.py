@@ -74,9 +74,7 @@ def audit(table: Table, owner: str) -> tuple[Table, list[Finding]]:
         watched[column] = shared.sum() >= _LEAST_ROWS + 3 * watched.sum()
     if not (count and watched.any()):
         raise ValueError("Every column of the reference is mostly gaps. Choose another reference.")
-    worst = table.layout.describe(np.where(watched, gaps, 0).argmax())
-    advice = f"Most gaps are in {worst}. Fill them or leave it out."
-    require_rows(int(np.sum(~missing[:, watched].any(axis=1))), _LEAST_ROWS // 2, owner, advice)
+    require_rows(count, _LEAST_ROWS // 2, owner, "The others hold no values.")
     findings = [
         Finding(
             name, f"gaps in {n:,} of {count:,} rows", "not learned from" if used else "left out"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Collection
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from tailwise.data.layout import Table
 from tailwise.data.threads import small_algebra
 from tailwise.detectors.base import Detector
 from tailwise.detectors.hotelling import Hotelling
-from tailwise.expected.cycles import DAY, LEAST_REPEATS, PERIODS
+from tailwise.expected.cycles import DAY, LEAST_REPEATS, PERIODS, read_cycles
 from tailwise.expected.learning import Learned
 from tailwise.expected.outages import faults, passing_modes
 from tailwise.monitoring import stream
@@ -231,7 +230,9 @@ class Monitor(Chart):
         return table
 
     def _fitted(self, stretches: list[Table]) -> tuple[Pipeline, Learned]:
-        cycles, period = _read_cycles(self.cycles, stretches[0])
+        cycles, period = read_cycles(self.cycles, stretches[0].labels)
+        if not (isinstance(self.cycles, str) and self.cycles == "auto"):
+            _require_turns(stretches[0], cycles, period)
         earlier = self._pipeline if len(stretches) > 1 else None
         with small_algebra(3 * self.n_features_in_ + 10):  # the width of a window's features
             return Pipeline.fit(stretches, self.detector, cycles, period, earlier)
@@ -272,24 +273,11 @@ class Monitor(Chart):
         return self._pipeline.judge(rows, state)
 
 
-def _read_cycles(cycles: Any, reference: Table) -> tuple[Collection[str], float | None]:
-    """The cycles of the clock; and the period in rows, which is zero if it is to be found."""
-    if isinstance(cycles, str) and cycles == "auto":
-        return PERIODS, 0.0
-    listed = [cycles] if np.isscalar(cycles) else list(cycles or ())
-    names = [cycle for cycle in listed if isinstance(cycle, str) and cycle in PERIODS]
-    periods = [cycle for cycle in listed if isinstance(cycle, Real) and 2 <= float(cycle) < np.inf]
-    if len(names) + len(periods[:1]) < len(listed) and cycles is not False:
-        raise ValueError(
-            'cycles must be "auto", None, or any of "day", "week", "year" and one period of 2 or '
-            f"more rows, not {cycles!r}."
-        )
-    if names and not is_dated(reference.labels):
-        raise ValueError(f"cycles={cycles!r} needs dated rows. Give the period in rows instead.")
-    repeats = [len(reference.values) / float(period) / 2 for period in periods]
-    repeats += [np.ptp(seconds(reference.labels)) / PERIODS[name] / LEAST_REPEATS for name in names]
-    if min(repeats, default=1) < 1:
-        raise ValueError(
-            f"The reference is too short for cycles={cycles!r}. Give two of each or more."
-        )
-    return names, float(periods[0]) if periods else None
+def _require_turns(reference: Table, cycles: Collection[str], period: float | None) -> None:
+    """A cycle that was asked for must come round in the reference."""
+    turns = [np.ptp(seconds(reference.labels)) / PERIODS[name] for name in cycles]
+    if (
+        min(turns + ([len(reference.values) / period] if period else []), default=np.inf)
+        < LEAST_REPEATS
+    ):
+        raise ValueError("The reference is too short for the cycles named. Give two turns of each.")

@@ -1,7 +1,6 @@
 """What is no change: uneven sampling, cycles, and the climb of a counter."""
 
 from collections.abc import Collection
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -42,22 +41,6 @@ def read_times(index: pd.Index) -> Array:
     if not (steps > 0).all() or np.allclose(steps, step := np.median(steps), _EVEN, 0):
         return rows
     return (times - times[0]) / step
-
-
-def read_cycles(cycles: Any, index: pd.Index) -> tuple[Collection[str], float | None]:
-    """The cycles of the clock; and the period in rows, which is zero if it is to be found."""
-    if isinstance(cycles, str) and cycles == "auto":
-        return PERIODS, 0
-    listed = [cycles] if np.isscalar(cycles) else list(cycles or ())
-    names = [str(each) for each in listed if each in tuple(PERIODS)]
-    periods = [float(each) for each in listed if isinstance(each, Real) and float(each) >= 2]
-    if len(listed) > len(names) + min(len(periods), 1):
-        raise ValueError(
-            f'cycles takes "auto", None, "day", "week", "year" or a number of rows, not {cycles!r}.'
-        )
-    if names and not is_dated(index):
-        raise ValueError(f"The rows have no dates for cycles={cycles!r}. Give a number of rows.")
-    return names, periods[0] if periods else None
 
 
 def remove_cycles(

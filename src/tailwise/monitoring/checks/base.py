@@ -16,6 +16,7 @@ from tailwise.expected.series import Series
 from tailwise.stats.calibration import empirical_law
 from tailwise.stats.dependence import cluster_size, decorrelation_lag
 from tailwise.stats.ellipsoid import Ellipsoid
+from tailwise.stats.imputation import imputed
 from tailwise.stats.laws import TabulatedLaw
 from tailwise.stats.moments import Moments
 
@@ -100,7 +101,10 @@ class Reference:
     def cloud(self) -> Ellipsoid:
         """The mean and covariance of the noise."""
         noise = self.noise
-        complete = noise[~np.isnan(noise).any(axis=1)]
+        gaps = np.isnan(noise)
+        complete = noise[~gaps.any(axis=1)]
+        if len(complete) < min(len(noise) / 10, 3 * noise.shape[1]):
+            complete = imputed(noise[~gaps.all(axis=1)])
         if len(complete) < 1.2 * noise.shape[1] + 2:
             return Ellipsoid.from_wide(complete)
         return Ellipsoid.from_moments(Moments.of(complete))

@@ -39,7 +39,7 @@ class MewmaCheck:
         if not (width := len(reference.varying)):
             return []
         rows = reference.cloud
-        distances = rows.distances(reference.noise)
+        distances = rows.distances(rows.fill(reference.noise)[0])
         farthest = max(_FARTHEST * float(np.nanquantile(distances, 0.99)), 1.0)
         advance = functools.partial(_advance, reference.varying, rows, farthest)
         averages = reference.stream(advance, lambda: {"average": np.zeros(width)})
