@@ -36,9 +36,10 @@ def fit_tail(
     series : array, series, frame or DataArray
         Dated values are put in time order. Whole numbers under the name "year" count as dates.
         Gaps and fill values do not count as time, unless they are the same season of every year.
+        A year with gaps counts for the share of the extremes' season that it saw.
     model : {"auto", "gpd", "gev"}, default "auto"
         "gpd" fits a generalised Pareto law to peaks over a threshold. "gev" fits the generalised
-        extreme value law to the maximum of each year with at least 80% of the usual count; undated
+        extreme value law to the maximum of each year that saw 80% of the extremes' season; undated
         values are taken to be block maxima already. "auto" is "gev" for one value a year, unless
         `threshold` or `decluster` is set, and otherwise "gpd".
     threshold : float, optional
@@ -104,7 +105,7 @@ def fit_record(record: Record, plan: Plan) -> Tail:
         peaks, selection, fitted = plan.fit_peaks(record, values)
         events = pd.Series(plan.sign * peaks.values, peaks.labels).iloc[selection.rows]
         base, partial = fitted.threshold(None)[0], []
-        run, duration = peaks.run, float(peaks.spans.sum())
+        run, duration = peaks.run, float(selection.spans.sum())
         years = None if peaks.years is None else peaks.years[~np.isnan(peaks.values)]
     return Tail(
         model=plan.kind,

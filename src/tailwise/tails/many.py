@@ -341,9 +341,11 @@ def fit_columns(record: Record, plan: Plan) -> Tails:
 
 def _fit_some(plan: Plan, record: Record, values: Array, columns: Array) -> list[Batch]:
     if plan.kind == "gev":
-        fits = Maxima.of(record, plan.sign * values[:, columns]).fit(plan.trend)
+        groups = [columns[own] for own in record.alike_in_years(~np.isnan(values[:, columns]))]
         return [
-            (columns[places], replace(model, tail_share=plan.tail_share)) for places, model in fits
+            (group[places], replace(model, tail_share=plan.tail_share))
+            for group in groups
+            for places, model in Maxima.of(record, plan.sign * values[:, group]).fit(plan.trend)
         ]
     fits = []
     for column in columns:

@@ -10,13 +10,15 @@ import pandas as pd
 from tailwise.data.blocks import Array
 from tailwise.tails.climate import YEAR, Climates
 from tailwise.tails.cycles import concentration, yearly_phases
+from tailwise.tails.exposure import by_month, season_seen
 from tailwise.tails.likelihood import Likelihood, log_rate_at
 from tailwise.tails.model import Model, gaussian_shape
 from tailwise.tails.record import Record
 from tailwise.tails.trend import TrendRule, other_covariates, trend_p
 
 LEAST_EVENTS, LEAST_DISTINCT = 5, 3
-_LEAST_COVERAGE = 0.8  # of the usual year's values, for a year's maximum to count
+_LEAST_COVERAGE = 0.8  # of the extremes' season, for a year's maximum to count
+_WELL_COVERED = 0.9  # the quantile of the years' coverage that stands for a complete year
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,10 @@ class Maxima:
 
     @classmethod
     def of(cls, record: Record, values: Array) -> Maxima:
-        """Rows that are undated, or one a year, are maxima already."""
+        """Rows that are undated, or one a year, are maxima already.
+
+        The series share their years, so they must be of one group of `Record.alike_in_years`.
+        """
         known, covariates, dated = ~np.isnan(values), other_covariates(record), True
         if record.times is None:
             labels, dated = record.table.index, False
@@ -48,6 +53,9 @@ class Maxima:
         # Against the usual year, since some records cover one season only.
         usual = counts.where(counts > 0).median().to_numpy()
         full = counts.to_numpy() >= _LEAST_COVERAGE * usual
+        if (months := record.months()) is not None:
+            extreme = values >= highest.where(full).median().to_numpy()
+            full = _saw_the_season(known, extreme, labels.to_numpy(), months)
         # A partial year that holds the record has seen its extreme, and must not hide it.
         full |= maxima > np.where(full, maxima, -np.inf).max(axis=0)
         typical = highest.where(full).median().to_numpy()
@@ -109,3 +117,14 @@ class Maxima:
         return Model(
             "gev", likelihood, climates, best, baseline, unit, pace, defaults, gaussian, untested
         )
+
+
+def _saw_the_season(known: Array, extreme: Array, years: Array, months: Array) -> Array:
+    """Whether each year of each series is observed for enough of the season of its extremes."""
+    counts = by_month(known, years, months)
+    # The median of the years in which a month is seen at all: those sort after the zeros.
+    middle = (np.count_nonzero(counts == 0, axis=0) + len(counts)) // 2
+    middle = middle.clip(max=len(counts) - 1)
+    usual = np.take_along_axis(np.sort(counts, axis=0), middle[None], axis=0)
+    seen = season_seen(counts, usual[0], by_month(extreme, years, months).sum(axis=0))
+    return (seen > 0) & (seen >= _LEAST_COVERAGE * np.quantile(seen, _WELL_COVERED, axis=0))

@@ -14,6 +14,7 @@ from tailwise.expected.least_squares import winsorised
 from tailwise.stats.dependence import cluster_peaks, decorrelation_lag
 from tailwise.tails.climate import YEAR, Climates
 from tailwise.tails.cycles import concentration, without_cycles
+from tailwise.tails.exposure import by_month, season_seen
 from tailwise.tails.likelihood import Likelihood, log_rate_at
 from tailwise.tails.maxima import LEAST_DISTINCT, LEAST_EVENTS
 from tailwise.tails.model import Model, gaussian_shape
@@ -24,6 +25,7 @@ from tailwise.tails.years import closed_seasons, is_closed, spans
 _MOST_EXCEEDING = 0.2  # of the values: beyond that share, they are no tail
 # With less room than this, every season has its one long cluster, whose peak looks bounded.
 _RUNS_AN_EVENT = 9
+_WHOLE_YEAR = 0.995  # leap years make a complete one a little more or less than one
 _FEWEST_WANTED = 30  # a short record without seasons keeps enough events for a verdict
 
 
@@ -35,6 +37,7 @@ class Selection(NamedTuple):
     height: float
     slopes: pd.Series
     rarity: float  # the share of values that pass the threshold, in the season of the peaks
+    spans: Array  # each row's; those of a year add up to the share of the peaks' season it saw
 
 
 class TooFewEventsError(ValueError):
@@ -49,6 +52,7 @@ class Peaks:
     labels: pd.Index
     phases: list[Array]  # in each cycle
     years: Array | None
+    months: Array | None
     spans: Array  # the time that each row stands for; zero for a gap
     covariates: pd.DataFrame
     run: int
@@ -59,15 +63,17 @@ class Peaks:
         """Rows that are out of season are dropped, so that they are not taken for gaps."""
         known, labels, covariates = ~np.isnan(values), record.table.index, other_covariates(record)
         times, years, lengths = record.times, None, known * 1.0
+        months = record.months()
         if times is not None:
             closed = closed_seasons(times[known])
             kept = known | ~is_closed(times, closed)
             values, labels, covariates = values[kept], labels[kept], covariates[kept]
             times, years = times[kept], record.years(known)[kept]
             lengths = spans(times, closed) * known[kept]
+            months = None if months is None else months[kept]
         residuals, phases = without_cycles(values, times)
         run = _run_length(residuals[~np.isnan(values)], decluster)
-        return cls(values, labels, phases, years, lengths, covariates, run, sign)
+        return cls(values, labels, phases, years, months, lengths, covariates, run, sign)
 
     def fit(self, threshold: float | None, rule: TrendRule) -> tuple[Selection, Model]:
         """A threshold that is not given follows the location, so that all climates have events."""
@@ -132,14 +138,31 @@ class Peaks:
             )
         rarity = np.mean(values[known] > height) * crowding(height)
         excesses = _spread_ties(values[rows] - height) if automatic else values[rows] - height
-        return Selection(rows, excesses, height, slopes, rarity)
+        return Selection(rows, excesses, height, slopes, rarity, self._exposure(rows))
+
+    def _exposure(self, rows: Array) -> Array:
+        """The spans, scaled in each incomplete year by how much of the peaks' season it saw."""
+        if self.years is None or self.months is None:
+            return self.spans
+        observed = by_month(self.spans[:, None], self.years, self.months)
+        peaks = np.bincount(self.months[rows], minlength=12)[:, None]
+        seen = season_seen(observed, self._whole_months(observed), peaks)[:, 0]
+        plain = observed.sum(axis=(1, 2))
+        factors = np.where(plain < _WHOLE_YEAR, seen / np.where(plain > 0, plain, 1), 1)
+        return self.spans * factors[np.unique(self.years, return_inverse=True)[1]]
+
+    @staticmethod
+    def _whole_months(observed: Array) -> Array:
+        """The most that is seen of each month, scaled to add up to a year."""
+        most = observed.max(axis=0)
+        return most / most.sum()
 
     def _fit(self, selection: Selection, covariates: pd.DataFrame) -> Model:
         rows, excesses, known = selection.rows, selection.excesses, ~np.isnan(self.values)
         climates, given = Climates.of(covariates[known]), covariates.to_numpy(float)
         slopes = selection.slopes.reindex(covariates.columns, fill_value=0).to_numpy()
         # The threshold is watched for so long in each distinct climate.
-        watched = pd.Series(self.spans[known])
+        watched = pd.Series(selection.spans[known])
         if climates.names:
             watched = watched.groupby(list(given[known].T)).sum()
             places, lengths = watched.index.to_frame().to_numpy(), watched.to_numpy()
@@ -161,11 +184,11 @@ class Peaks:
         self, model: Model, selection: Selection, covariates: pd.DataFrame
     ) -> Array:
         """Each year's count of events against the model's, in Poisson standard deviations."""
-        known = self.spans > 0
+        known = selection.spans > 0
         design = model.climates.design(covariates.to_numpy(float)[known])
         expected, counts = np.zeros((2, len(known)))
         rates = model.pace * np.exp(log_rate_at(model.parameters, design, 0))
-        expected[known], counts[selection.rows] = self.spans[known] * rates, 1
+        expected[known], counts[selection.rows] = selection.spans[known] * rates, 1
         yearly = pd.DataFrame({"counts": counts, "expected": expected}).groupby(self.years).sum()
         counts, expected = yearly[yearly["expected"] > 0].to_numpy().T
         # The floor keeps one event in a year that expects next to none from outweighing the rest.

@@ -18,10 +18,16 @@ from tailwise.data.seasons import Season, in_season
 from tailwise.stats.cleaning import BadCells, set_aside
 from tailwise.stats.suspects import WILD_RATIO
 from tailwise.tails.climate import YEAR, is_year
-from tailwise.tails.years import closed_seasons, first_month, usual_step
+from tailwise.tails.years import (
+    ANNUAL_STEPS,
+    closed_seasons,
+    first_month,
+    is_annual,
+    is_regular,
+    usual_step,
+)
 
 _COPIES_OF_A_CODE = 3  # a real record is not met exactly so often, far from all other values
-_ANNUAL_STEPS = (0.75, 1.25)  # in years: annual peaks may be dated by the day that they fell on
 
 
 @dataclass(frozen=True)
@@ -73,8 +79,27 @@ class Record:
     @property
     def is_annual(self) -> bool:
         """Whether there is one row a year."""
-        low, high = _ANNUAL_STEPS
-        return self.times is not None and low < usual_step(self.times) < high
+        return self.times is not None and is_annual(self.times)
+
+    def months(self) -> Array | None:
+        """Each row's month from 0, if the rows are dated and regular enough to show their gaps."""
+        index: Any = self.table.index
+        if self.times is None or not is_dated(index):
+            return None
+        regular = is_regular(self.times, closed_seasons(self.times))
+        return np.asarray(index.month) - 1 if regular else None
+
+    def alike_in_years(self, known: Array) -> list[Array]:
+        """The positions of the columns of `known`, grouped by the month that begins their years."""
+        if self.times is None or self.year_start or self.is_annual:
+            return [np.arange(known.shape[1])]
+        patterns = [column.tobytes() for column in np.packbits(known, axis=0).T]
+        month_of = {
+            pattern: first_month(closed_seasons(self.times[known[:, column]]))
+            for pattern, column in dict(zip(patterns, range(len(patterns)), strict=True)).items()
+        }
+        starts = np.array([month_of[pattern] for pattern in patterns])
+        return [np.flatnonzero(starts == start) for start in np.unique(starts)]
 
     def years(self, known: Array) -> Array:
         """Each row's year, named as the calendar year in which it ends. `known` marks rows."""
@@ -139,7 +164,7 @@ class Record:
         if self.times is None or (times := _times(labels)) is None:
             return index, labels
         step = max(usual_step(np.sort(times)), usual_step(self.times))
-        if step > _ANNUAL_STEPS[0] or not (is_dated(index) and is_dated(labels)):
+        if step > ANNUAL_STEPS[0] or not (is_dated(index) and is_dated(labels)):
             return self.years(np.ones(len(index), bool)), np.floor(times).astype(int)
         if step > 27 / 366:
             ours, theirs = (np.asarray(12 * dates.year + dates.month) for dates in (index, labels))

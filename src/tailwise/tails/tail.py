@@ -37,7 +37,7 @@ class Tail:
     years : pair of int, or None
         The first and the last year with a value.
     partial_years : tuple of int
-        Years whose maximum was left out, since they have too few values.
+        Years whose maximum was left out, since they saw too little of the extremes' season.
 
     Examples
     --------

@@ -6,6 +6,11 @@ from tailwise.data.blocks import Array
 
 _LEAST_CLOSED = 0.04  # of a year: a fortnight that is never observed is out of season
 _DAY = 1 / 365.25
+ANNUAL_STEPS = (0.75, 1.25)  # in years: annual peaks may be dated by the day that they fell on
+_LEAST_ALONE = 0.9  # years with a row, over rows; events that fall at random give about 0.63
+_LEAST_REGULAR = 0.95  # of the steps
+_LONG_WEEKEND = 4.5 * _DAY
+_STEPS_A_GAP = 10  # mean steps: events that fall at random pause so long once in 20,000 times
 
 
 def usual_step(times: Array) -> float:
@@ -38,13 +43,41 @@ def first_month(closed: Array) -> int:
     return int(closed[closed[:, 1].argmax()].sum() % 1 * 12 + 0.5) % 12 + 1
 
 
-def spans(times: Array, closed: Array) -> Array:
-    """The years that each row stands for. Rows that are absent for a year or more are a gap.
+def is_annual(times: Array) -> bool:
+    """Whether there is about one row a year, in whichever month the years begin."""
+    if not ANNUAL_STEPS[0] < usual_step(times) < ANNUAL_STEPS[1]:
+        return False
+    times = np.unique(times)
+    years = max(len(np.unique(np.floor(times - month / 12))) for month in range(12))
+    return years >= _LEAST_ALONE * len(times)
 
-    The clock stops out of season, so that one whole season counts as one year.
+
+def is_regular(times: Array, closed: Array) -> bool:
+    """Whether the rows keep to a schedule, of a month or finer, unlike a list of events."""
+    if np.ptp(times) == 0 or (usual := usual_step(times)) > 32 * _DAY:
+        return False
+    steps = np.diff(_clock(times, closed)) * (1 - closed[:, 1].sum())
+    return bool(np.mean(steps[steps > 0] <= max(1.5 * usual, _LONG_WEEKEND)) >= _LEAST_REGULAR)
+
+
+def spans(times: Array, closed: Array) -> Array:
+    """The years that each row stands for. Rows that are absent for too long are a gap.
+
+    Between irregular rows, such as a list of peaks, a few years may well pass without one.
     """
+    clock = _clock(times, closed)
+    steps, usual = np.diff(clock), usual_step(clock)
+    if is_regular(times, closed):
+        longest = max(1.5 * usual, _LEAST_CLOSED / (1 - closed[:, 1].sum()))
+    elif is_annual(times) or np.mean(steps <= 1.5 * usual) >= _LEAST_REGULAR:
+        longest = max(1, 1.5 * usual)
+    else:
+        longest = max(1, _STEPS_A_GAP * steps[steps > 0].mean())
+    return np.append(np.where(steps > longest, usual, steps), usual)
+
+
+def _clock(times: Array, closed: Array) -> Array:
+    """Time that stops out of season, so that one whole season counts as one year."""
     turns, phases = np.divmod(times[:, None] - closed[:, 0], 1)
     stopped = (turns * closed[:, 1] + np.minimum(phases, closed[:, 1])).sum(axis=1)
-    clock = (times - stopped) / (1 - closed[:, 1].sum())
-    steps, usual = np.diff(clock), usual_step(clock)
-    return np.append(np.where(steps > max(1, 1.5 * usual), usual, steps), usual)
+    return (times - stopped) / (1 - closed[:, 1].sum())
