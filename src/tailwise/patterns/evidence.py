@@ -16,7 +16,7 @@ from tailwise.patterns.sample import Sample
 from tailwise.patterns.strata import find_strata
 from tailwise.stats.dependence import decorrelation_lag
 
-LEVEL = 0.05
+LEVEL = 0.05  # a p-value by rank is at most the level that often, so equality is significant
 _AXES, _MOST_ROWS = 12, 20_000  # the tests see this much of the data, and of each surrogate
 _ONE_EVENT_DEGREES = 15
 _WITHOUT_EPISODE = 0.2  # the p-value that must remain: any record is tamer without its largest
@@ -122,16 +122,16 @@ def weigh(
     seen = search.sample(rows).climb(
         _at_radius(directions, lengths(points) * scale), tolerance=1e-3, max_steps=30
     )
-    long_tailed = tail.p_values(search.tails(rows, seen)) < LEVEL / 2
+    long_tailed = tail.p_values(search.tails(rows, seen)) <= LEVEL / 2
     long_tailed &= np.vecdot(unit(seen), unit(directions + 1e-12)) > 0.9
     pair = sample.climb(
         sample.starts(search.radius and search.radius / scale, 1, 0), tolerance=1e-5
     )
     from_pc1 = (unit(points) @ unit(pair).T > SAME_PATTERN).any(axis=1)
     unsteady = diagnostics.turns(sample, points) > _ONE_EVENT_DEGREES
-    outlying = diagnostics.dominated(sample, points) & (tail.p_value < LEVEL)
+    outlying = diagnostics.dominated(sample, points) & (tail.p_value <= LEVEL)
     heavy = outlying & diagnostics.heavy_tails(sample, points, rng)
-    lopsided = from_pc1 & (asymmetry.p_value < LEVEL / 2)
+    lopsided = from_pc1 & (asymmetry.p_value <= LEVEL / 2)
     lasting = np.array(
         lopsided & (lopsided.any() and _stays_lopsided(search, rows, lag, asymmetry))
     )
@@ -141,7 +141,7 @@ def weigh(
     rules: list[tuple[Any, str]] = [
         (lone, "one event"),
         (diagnostics.saddles(sample, points), "saddle"),
-        (unsteady | (direction_p >= LEVEL), "noise"),
+        (unsteady | (direction_p > LEVEL), "noise"),
         (lasting, "established"),
         (long_tailed | lopsided, "one event"),
         (from_pc1, "as PCA"),
@@ -175,7 +175,7 @@ def _gaussian(rows: Array, labels: pd.Index, rng: np.random.Generator) -> Iterat
 
 
 def _verdict(statuses: list[str], direction_p: float) -> str:
-    if direction_p >= LEVEL:
+    if direction_p > LEVEL:
         return "no preferred direction"
     if "established" in statuses:
         return "beyond PCA"
