@@ -17,11 +17,15 @@ from tailwise.io.levels import Level
 from tailwise.io.models import load
 from tailwise.io.options import TableOptions
 from tailwise.patterns.base import PatternModel
+from tailwise.patterns.climatology import Climatology, is_short, is_timed
+from tailwise.patterns.cycles import spans_two_years
 from tailwise.patterns.evidence import Evidence
 from tailwise.patterns.mcf import MCF
 from tailwise.patterns.seasons import Base, base_rows
 from tailwise.report.extremes import describe_patterns, describe_projection
 from tailwise.stats.cleaning_notes import describe_all
+
+_CLIMATOLOGY = "climatology"  # its key in a model's preparation, beside the steps
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ def find_patterns(
         As for `MCF`, or a NetCDF file of the areas.
     model : MCF, EOF or path, optional
         Project the field on these patterns instead, after the steps that their own field took.
+        A run of under ten years loses that field's cycle, mean and trend rather than its own.
     chunk : bool, default False
         Compute with Dask even if the field fits in memory, as a cluster needs.
 
@@ -120,10 +125,15 @@ def find_patterns(
     if is_path(weights) and not by_default:
         notes.append(f"Took the cells' areas from {weights}.")
         field, weights = with_areas(field, weights, lat, lon), "area"
-    field, steps = prepared(field, steps, notes)
-    model = MCF(n_patterns, tolerance, radius, weights).fit(field)
+    anomalies, steps = prepared(field, steps, notes)
+    model = MCF(n_patterns, tolerance, radius, weights).fit(anomalies)
     model.preparation_ = steps._asdict()
-    result = Patterns(model, model.test(), model.transform(field))
+    if _is_centred(steps) and steps.cycles in ([], ["year"]) and is_timed(_times(field)):
+        if steps.transform:
+            field = prepared(field, Steps(transform=steps.transform, keep_cycle=True), [])[0]
+        lost = Climatology.of(model, field, bool(steps.cycles), steps.detrend, steps.base)
+        model.preparation_[_CLIMATOLOGY] = lost._asdict()
+    result = Patterns(model, model.test(), model.transform(anomalies))
     findings = describe_patterns(model, result.evidence, result.index, name)
     counts = {
         "Masked {:,} cells that never vary.": model.n_masked_,
@@ -132,7 +142,7 @@ def find_patterns(
     }
     notes += describe_all(model.set_aside_)
     findings.notes = notes + [note.format(count) for note, count in counts.items() if count]
-    findings.settings = model.get_params() | model.preparation_
+    findings.settings = model.get_params() | steps._asdict()
     return Outcome(result, findings)
 
 
@@ -154,7 +164,9 @@ def _project(
     asked: Steps,
     chunk: bool,
 ) -> Outcome[Patterns]:
-    fitted = Steps(**model.preparation_)
+    preparation = dict(model.preparation_)
+    saved = preparation.pop(_CLIMATOLOGY, None)
+    fitted = Steps(**preparation)
     if model.preparation_ and asked.transform not in (None, fitted.transform):
         raise ValueError(
             f"The model was not fitted with --transform {asked.transform}. Leave it out."
@@ -164,14 +176,15 @@ def _project(
     if not is_path(data[0] if isinstance(data, list | tuple) else data):
         steps = steps._replace(lat=asked.lat, lon=asked.lon)  # the model picks its own cells
     field, name, notes = open_field(data, variable, reading, steps, chunk)
-    if steps.base and not asked.base:
-        try:
-            base_rows(flatten(field[{d: slice(1) for d in field.dims if d != "time"}]), steps.base)
-        except ValueError:
-            notes.append("The record lacks the model's base period, and is its own base.")
-            steps = steps._replace(base=None)
-    field, steps = prepared(field, steps, notes)
-    index = model.transform(field)
+    alike = (steps.keep_cycle, steps.detrend) == (fitted.keep_cycle, fitted.detrend)
+    if saved and alike and not asked.base and (lost := Climatology(**saved)).suits(_times(field)):
+        only = Steps(transform=steps.transform, keep_cycle=True, season=steps.season)
+        index = lost.project(model, prepared(field, only, notes)[0])
+        what = ("seasonal cycle" if fitted.cycles else "mean") + " and trend" * fitted.detrend
+        notes.append(f"Removed the {what} of the model's field, as this run is short.")
+    else:
+        field, steps = _own_anomalies(field, steps, asked, notes)
+        index = model.transform(field)
     if not isinstance(index, xr.DataArray):  # the model was fitted to a frame
         index = xr.DataArray(index, dims=("time", "mode"))
     if _is_centred(steps) and not _is_centred(fitted):  # the fit's mean must not come off as well
@@ -179,6 +192,33 @@ def _project(
     findings = describe_projection(model, index, name)
     findings.notes, findings.settings = notes, steps._asdict()
     return Outcome(Patterns(model, None, index), findings)
+
+
+def _own_anomalies(
+    field: xr.DataArray, steps: Steps, asked: Steps, notes: list[str]
+) -> tuple[xr.DataArray, Steps]:
+    if steps.cycles == ["year"] and not steps.keep_cycle and not spans_two_years(_times(field)):
+        raise ValueError(
+            "The run needs dates that span two years to show its own seasonal cycle, and the model "
+            "has none that suits it. Give a longer run, or fit again with --save on a field with "
+            "the same time steps, and project without --base or --detrend. "
+            "If the run holds anomalies already, give --keep-cycle."
+        )
+    if steps.base and not asked.base:
+        try:
+            base_rows(flatten(field[{d: slice(1) for d in field.dims if d != "time"}]), steps.base)
+        except ValueError:
+            notes.append("The record lacks the model's base period, and is its own base.")
+            steps = steps._replace(base=None)
+    short = is_short(_times(field))
+    field, steps = prepared(field, steps, notes)
+    if short and _is_centred(steps):
+        notes.append("The run is short and lost its own mean, which weakens its events.")
+    return field, steps
+
+
+def _times(field: xr.DataArray) -> Any:
+    return flatten(field[{d: slice(1) for d in field.dims if d != "time"}]).labels
 
 
 def _is_centred(steps: Steps) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from tailwise.analysis.loading import Loaded, is_path, load
@@ -25,7 +24,6 @@ from tailwise.tails.record import Record
 from tailwise.tails.tail import Tail
 
 _PERIODS = (100.0,)  # for many series, where each further period costs as much as the fit
-_YEARS = (1000, 3000)  # whole numbers in this range are years
 
 
 def assess_tail(
@@ -74,6 +72,7 @@ def assess_tail(
 
     Examples
     --------
+    >>> import numpy as np
     >>> series = np.random.default_rng(0).uniform(2, 10, 5000)
     >>> round(assess_tail(series, side="lower").result.bound, 1)
     2.0
@@ -115,10 +114,10 @@ def _load(
 ) -> Loaded:
     if is_path(data) and is_gridded(Path(data)):
         from tailwise.io.fields import read_field
+        from tailwise.patterns.cycles import holds_years
 
         field = read_field(data, column, table=reading)
-        times = field["time"].to_numpy()
-        if times.dtype.kind in "fiu" and np.isin(times, np.arange(*_YEARS)).all():
+        if holds_years(field.indexes.get("time")):
             field = field.rename(time=YEAR)  # the reader calls any dimension of samples "time"
         return Loaded(field, Path(data).name, list(field.attrs["notes"]))
     chosen = [column] if column is not None else reading and reading.columns

@@ -1,5 +1,6 @@
 """What MCF and EOF share: labelled data in, labelled maps and index series out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -125,8 +126,13 @@ class PatternModel(FittedColumns, TransformerMixin, BaseEstimator):
             Samples by patterns, in the kind of container that `X` came in. For an ensemble,
             members by samples by patterns.
         """
+        return self._transform(X)
+
+    def _transform(self, X: Any, prepare: Callable[[Table], Table] | None = None) -> Any:
+        """`prepare` sees the rows once their columns are those of the fit."""
         check_is_fitted(self, "directions_")
         table, ensemble = self._match(X)
+        table = prepare(table) if prepare else table
         if self.set_aside_:  # the source is known to have bad cells, which would swamp an index
             table = without_bad_cells(table)[0]
         indices = np.empty((0, len(self.directions_)))

@@ -18,6 +18,7 @@ from tailwise.patterns.lines import line_p_values
 
 Cycle = str | float
 Cycles = Cycle | Sequence[Cycle]
+MonthCount = tuple[float, float]  # the first stamp and the step, in twelfths of a year
 
 _HARMONICS = 4
 _MONTHLY, _ANNUAL = 27 / 366, 0.8  # steps in years; annual means are not always stamped alike
@@ -25,6 +26,8 @@ _KNOTS = {"day": 48, "week": 336, "rows": 512}  # at most: every cell is fitted 
 _YEARS = (12, 365.25)  # in rows that have lost their dates; a weak cycle escapes the search
 _LINES, _LINE_LEVEL = 8, 1e-3  # harmonics tested, and the chance that noise shows one
 _LEAST_ROWS = 16  # fewer show no cycle
+_YEAR_NUMBERS = (1000, 3000)  # whole numbers in this range are years
+_JITTER, _DRIFT = 0.15, 0.002  # in months: of a step from a whole number, and of the mean month
 _PROBES = 32  # so many cells choose the cycles for all
 
 
@@ -53,12 +56,14 @@ def cycle_design(table: Table, cycle: Cycle) -> Array:
         places = table.in_time_order().in_given_order(np.arange(count, dtype=float))
         return _finest(period_family(cycle), {"phase": places}, _KNOTS["rows"])
     if cycle == "year":
+        if is_annual(dates):
+            return np.ones((count, 1))
         if not spans_two_years(dates):
             raise ValueError(
                 "A seasonal cycle needs dates that span at least two years. "
                 "For other cycles, pass cycles='day', 'week' or a period in rows."
             )
-        return _annual(dates)
+        return annual_terms(dates, step_in_years(dates), month_count(dates)).to_numpy(float)
     features, families = _clock_families(dates, cycle) if is_dated(dates) else ({}, [])
     if not families or np.ptp(features["clock"]) < 1.5 * clock_cycles.PERIODS[cycle]:
         raise ValueError(
@@ -73,17 +78,72 @@ def spans_two_years(dates: pd.Index | None) -> bool:
     return is_dated(dates) and np.ptp(decimal_years(dates)) > 1.9
 
 
-def _annual(dates: Any) -> Array:
-    """A climatology as the field defines it, in the dates' own calendar."""
-    years = decimal_years(dates)
-    step = np.median(np.diff(np.unique(years)))
-    if step > _ANNUAL:
-        return np.ones((len(years), 1))
-    if step > _MONTHLY:
-        return pd.get_dummies(np.asarray(dates.month)).to_numpy(float)
-    angles = 2 * np.pi * np.outer(years % 1, np.arange(1, _HARMONICS + 1))
-    hours = pd.get_dummies(np.asarray(dates.hour) * (step < 0.9 / 366)).to_numpy(float)
-    return np.hstack([hours, np.cos(angles), np.sin(angles)])
+def holds_years(labels: pd.Index | None) -> bool:
+    """Whether plain numbers are years: by name, or by value, as readers call them all "time"."""
+    if labels is None or labels.dtype.kind not in "fiu":
+        return False
+    name = str(labels.name).lower()
+    return name == "year" or (name == "time" and bool(labels.isin(range(*_YEAR_NUMBERS)).all()))
+
+
+def is_annual(labels: Any) -> bool:
+    """Whether the labels are whole years, with a row for each."""
+    return holds_years(labels) and labels.is_unique and not (labels.to_numpy(float) % 1).any()
+
+
+def in_years(labels: Any) -> Array:
+    """Dates, or labels that `holds_years`, as decimal years."""
+    return decimal_years(labels) if is_dated(labels) else labels.to_numpy(float)
+
+
+def step_in_years(labels: Any) -> float:
+    """The usual step between rows."""
+    return float(np.median(np.diff(np.unique(in_years(labels)))))
+
+
+def resolution(step: float) -> str:
+    """Which kind of climatology rows of this step have."""
+    kinds = {"years": _ANNUAL, "months": _MONTHLY, "days": 0.9 / 366}
+    return next((kind for kind, least in kinds.items() if step > least), "hours")
+
+
+def month_count(dates: Any) -> MonthCount | None:
+    """How to count months of a mean length, whose stamps stray across the calendar's months."""
+    if not is_dated(dates):
+        return None
+    times, first = np.unique(12 * decimal_years(dates), return_index=True)
+    steps = np.diff(times)
+    whole = np.round(steps)
+    if not len(steps) or whole.min() < 1 or np.abs(steps - whole).max() > _JITTER:
+        return None
+    length = float(steps.sum() / whole.sum())
+    by_calendar = np.diff(np.asarray(12 * dates.year + dates.month)[first])
+    if abs(length - 1) > _DRIFT or np.array_equal(by_calendar, whole):
+        return None
+    return float(times[0]), length
+
+
+def is_counted(dates: Any, count: MonthCount) -> bool:
+    """Whether the dates fall on the stamps of `count`."""
+    places = (12 * decimal_years(dates) - count[0]) / count[1]
+    return bool(np.abs(places - np.round(places)).max() < 2 * _JITTER)
+
+
+def annual_terms(dates: Any, step: float, count: MonthCount | None) -> pd.DataFrame:
+    """The named terms of a climatology as the field defines it, in the dates' own calendar."""
+    years, kind = in_years(dates), resolution(step)
+    if kind == "years":
+        return pd.DataFrame({"mean": np.ones(len(years))})
+    if kind == "months":
+        months = np.asarray(dates.month)
+        if count is not None:
+            places = np.round((12 * years - count[0]) / count[1]).astype(int)
+            months = (round(count[0]) + places) % 12 + 1
+        return pd.get_dummies(months, prefix="month")
+    hours = pd.get_dummies(np.asarray(dates.hour) * (kind == "hours"), prefix="hour")
+    angles = {k: 2 * np.pi * k * (years % 1) for k in range(1, _HARMONICS + 1)}
+    waves = {f"{f.__name__}_{k}": f(a) for f in (np.cos, np.sin) for k, a in angles.items()}
+    return hours.assign(**waves)
 
 
 def _clock_families(dates: Any, cycle: str) -> tuple[Features, list[Family]]:

@@ -50,7 +50,7 @@ class MCF(PatternModel):
     n_masked_, n_gaps_, n_skipped_ : int
         Cells that never vary, missing values taken as their cell's mean, and empty samples.
     preparation_ : dict
-        What ``tailwise patterns`` did to the field before the fit. Empty otherwise.
+        What ``tailwise patterns`` did to the field, and the climatology it lost. Empty otherwise.
 
     Examples
     --------

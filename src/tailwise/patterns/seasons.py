@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.data.blocks import Array, Rows, is_lazy
-from tailwise.data.calendar import decimal_years, is_dated, require_dates
+from tailwise.data.calendar import is_dated, require_dates
 from tailwise.data.gaps import check_magnitudes
 from tailwise.data.layout import Table, flatten
 from tailwise.data.survey import Survey, survey
@@ -15,7 +15,14 @@ from tailwise.data.threads import thread_map
 from tailwise.data.tiles import fold_tiles
 from tailwise.patterns.base import surveyed_without_bad_cells
 from tailwise.patterns.centred import Centred
-from tailwise.patterns.cycles import Cycles, chosen_cycles, cycle_design, spans_two_years
+from tailwise.patterns.cycles import (
+    Cycles,
+    chosen_cycles,
+    cycle_design,
+    holds_years,
+    in_years,
+    spans_two_years,
+)
 from tailwise.stats.cleaning import set_aside
 from tailwise.stats.cleaning_notes import describe_all
 
@@ -107,10 +114,10 @@ def base_rows(table: Table, base: Base) -> Array:
     dates: Any = table.index
     if is_dated(dates):
         days = np.column_stack([dates.year, dates.month, dates.day]) @ _DAY_DIGITS
-    elif str(dates.name).lower() == "year":
+    elif holds_years(dates):
         days = np.floor(dates.to_numpy(float)) * _DAY_DIGITS[0] + 101
     else:
-        raise ValueError("A base period needs dated rows. Give the dates, or leave base out.")
+        raise ValueError("A base period needs dated rows. Give dates or years, or leave base out.")
     first, last = (
         np.dot([*end, pad, pad][:3], _DAY_DIGITS) for end, pad in zip(ends, (0, 99), strict=True)
     )
@@ -125,7 +132,8 @@ def base_rows(table: Table, base: Base) -> Array:
 
 
 def _trend(table: Table) -> Array:
-    times = decimal_years(table.labels) if is_dated(table.labels) else np.arange(len(table.index))
+    timed = is_dated(table.labels) or holds_years(table.labels)
+    times = in_years(table.labels) if timed else np.arange(len(table.index))
     return (times - times.mean()) / times.std()
 
 
@@ -142,23 +150,31 @@ def _without(
     # A wild cell must not bend the fit, but stays in the result: it may be a real record.
     has_wild = any(cells.kind == "wild" for cells in bad)
     table, bad = set_aside(table, kinds=["fill"]) if has_wild else (clean, bad)
-    ones = np.ones((len(table.index), 1))
+    design, fitted = fit_cycles(clean, columns, cycles, detrend, base)
+    result = labelled_like(field, table, less_fit(table.values, design, fitted))
+    if bad:
+        result.attrs["notes"] = [*result.attrs.get("notes", ()), *describe_all(bad)]
+    return result
+
+
+def fit_cycles(
+    clean: Table, columns: Survey, cycles: list[Array], detrend: bool, base: Array | None
+) -> tuple[Array, Array]:
+    """Rows by terms, and terms by cells: those of the cycles, any trend, and last the level."""
+    ones = np.ones((len(clean.index), 1))
     cycle = np.hstack(cycles or [ones])
-    design = np.column_stack([cycle, _trend(table)]) if detrend else cycle
+    design = np.column_stack([cycle, _trend(clean)]) if detrend else cycle
     fitted = _fit(clean.values, design, columns) if detrend or base is None else None
     if base is not None:
         if np.linalg.matrix_rank(cycle[base]) < np.linalg.matrix_rank(cycle):
             raise ValueError("The base period does not cover the whole cycle. Lengthen it.")
         part = clean.take(base)
         if fitted is not None:
-            part = part.with_values(_less(part.values, design[base, -1:], fitted[-2:-1]))
+            part = part.with_values(less_fit(part.values, design[base, -1:], fitted[-2:-1]))
         in_base = _fit(part.values, cycle[base], survey(part))
         fitted = in_base if fitted is None else np.insert(in_base, -1, fitted[-2], axis=0)
     assert fitted is not None
-    result = labelled_like(field, table, _less(table.values, np.hstack([design, ones]), fitted))
-    if bad:
-        result.attrs["notes"] = [*result.attrs.get("notes", ()), *describe_all(bad)]
-    return result
+    return np.hstack([design, ones]), fitted
 
 
 def _fit(values: Rows, design: Array, columns: Survey) -> Array:
@@ -167,7 +183,8 @@ def _fit(values: Rows, design: Array, columns: Survey) -> Array:
     return np.vstack([_regress(values, design, columns) * columns.varies, level])
 
 
-def _less(values: Rows, design: Array, coefficients: Array) -> Rows:
+def less_fit(values: Rows, design: Array, coefficients: Array) -> Rows:
+    """`values` less the product of the other two, which is never held whole."""
     design, coefficients = design.astype(values.dtype), coefficients.astype(values.dtype)
     if is_lazy(values):
         import dask.array as da
