@@ -34,7 +34,9 @@ def test_a_sample_holds_its_rate_and_has_power(name):
 
 @pytest.mark.parametrize("name", ANALYSES)
 def test_every_analysis_runs_and_repeats(name):
-    first, again = (perform(name, small_seeds(name, 1)[0]) for _ in range(2))
+    scenarios = [Scenario.draw(seed, ANALYSES[name].factors) for seed in range(20)]
+    smallest = min(scenarios, key=lambda s: (s.is_short, s.rows * s.columns))
+    first, again = (perform(name, smallest.seed) for _ in range(2))
     assert not first.error
     assert replace(first, seconds=0) == replace(again, seconds=0)
 

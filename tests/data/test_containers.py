@@ -1,6 +1,7 @@
 """Every container gives the same answer at every entry."""
 
 import functools
+from uuid import uuid4
 
 import dask.array as da
 import dask.dataframe as dd
@@ -26,7 +27,7 @@ def arrow(frame, kind):
 
 
 def variable(values):
-    file = netCDF4.Dataset(f"{id(values)}.nc", "w", diskless=True)
+    file = netCDF4.Dataset(f"{uuid4()}.nc", "w", diskless=True)
     dims = [file.createDimension(f"d{i}", size) for i, size in enumerate(values.shape)]
     stored = file.createVariable("x", "f8", dims, fill_value=-1.5)
     stored[:] = np.ma.masked_invalid(values)

@@ -11,15 +11,10 @@ from tailwise.analysis import judging, learning
 from tailwise.analysis.cluster import connect
 from tailwise.analysis.loading import is_path
 from tailwise.analysis.roles import Roles
-from tailwise.analysis.source import Source, as_rows, group_places, require_named
-from tailwise.data.calendar import is_dated, seconds
+from tailwise.analysis.source import Source, as_rows, require_named
 from tailwise.data.checks import check_between, check_count
 from tailwise.io.options import TableOptions
 from tailwise.report.detection import Detection
-
-_SHORTEST_SERIES = 28  # fewer rows are too few to learn a series' course from, faults and all
-_STEP_TOLERANCE = 0.25  # months, and a logger's jitter, stay this close to the usual step
-_EVEN_SHARE = 2 / 3  # of steps: about 0.78 for working days, and 0.17 for random arrivals
 
 
 def detect(
@@ -66,8 +61,8 @@ def detect(
     ignore : list, optional
         Columns to leave out. An array's columns are named by position.
     monitor : bool, optional
-        Take the rows as a series in time, with events. By default, if both tables have times;
-        with no reference, if the rows are dated and evenly spaced.
+        Take the rows as a series in time, with events. By default, if both tables have times.
+        With no reference they must be dated and evenly spaced; transactions are no series.
     reference_rows : int, optional
         Take the earliest so many rows of `data`, or of each of its groups, as normal.
     labels : optional
@@ -171,22 +166,8 @@ def _read(
 
 def _suits_a_monitor(source: Source, reference: Source | None) -> bool:
     if reference is None:
-        return _is_series(source)
-    return (source.has_times and reference.has_times) or reference.is_sequence()
-
-
-def _is_series(source: Source) -> bool:
-    """Whether rows are dated and mostly evenly spaced, as transactions are not."""
-    rows = source.table or next(source.pieces())
-    if not is_dated(rows.index) or len(rows.index) < _SHORTEST_SERIES:
-        return False
-    times = seconds(rows.index)
-    members = [slice(None)] if rows.groups is None else group_places(rows.groups).values()
-    steps = np.concatenate([np.diff(np.sort(times[places])) for places in members])
-    if not len(steps := steps[~np.isnan(steps)]):
-        return False
-    usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) < _STEP_TOLERANCE * usual) > _EVEN_SHARE)
+        return source.is_regular()
+    return (source.has_times and reference.is_timed_log()) or reference.is_sequence()
 
 
 def _judge(

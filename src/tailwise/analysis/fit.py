@@ -60,7 +60,7 @@ def fit(
     source = Source(reference, "the reference", roles, reading)
     require_named(source)
     if model is None:
-        monitor = (source.has_times or source.is_sequence()) if monitor is None else monitor
+        monitor = (source.is_timed_log() or source.is_sequence()) if monitor is None else monitor
         model = learning.new_model(method, alpha, monitor, source.roles)
         source.suit(learning.takes_text(model))
         learning.learn(model, source)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tailwise.data.columns import check_by
 from tailwise.io.options import TableOptions
 from tailwise.io.roles import match_column
 from tailwise.io.tables import TableFile, open_table
@@ -22,6 +23,7 @@ class Roles(NamedTuple):
     @classmethod
     def of(cls, given: Any, by: Any, labels: Any, ignore: Any) -> "Roles":
         """From a caller's arguments, where one name may stand for a list of one."""
+        check_by(by)
         given, ignore = (
             (names,) if np.isscalar(names) else () if names is None else tuple(names)
             for names in (given, ignore)

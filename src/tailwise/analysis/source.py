@@ -12,7 +12,7 @@ from scipy.sparse import issparse, vstack
 from tailwise.analysis.loading import is_path, read_notes
 from tailwise.analysis.roles import Roles, as_spelled, open_with_roles
 from tailwise.data.blocks import Array, is_lazy
-from tailwise.data.calendar import is_dated
+from tailwise.data.calendar import is_dated, seconds
 from tailwise.data.containers import as_frame, is_field
 from tailwise.data.layout import Table, flatten
 from tailwise.data.order import time_order
@@ -27,6 +27,9 @@ from tailwise.stats.scale import medians
 
 IN_MEMORY_BYTES = 2**28
 _PIECE_CELLS = 2**22
+_SHORTEST_SERIES = 28  # fewer rows are too few to learn a series' course from, faults and all
+_STEP_TOLERANCE = 0.25  # months, and a logger's jitter, stay this close to the usual step
+_EVEN_SHARE = 2 / 3  # of steps: about 0.78 for working days, and 0.17 for random arrivals
 
 
 def as_rows(data: Any, names: list[Any]) -> Any:
@@ -95,10 +98,32 @@ class Source:
         """The caller's position of each row, if they have been sorted."""
         return None if self.table is None else self.table.order
 
+    def is_regular(self) -> bool:
+        """Whether rows are dated and mostly evenly spaced, as transactions are not."""
+        rows = self.table or next(self.pieces())
+        if not is_dated(rows.index) or len(rows.index) < _SHORTEST_SERIES:
+            return False
+        times = seconds(rows.index)
+        members = [slice(None)] if rows.groups is None else group_places(rows.groups).values()
+        steps = np.concatenate([np.diff(np.sort(times[places])) for places in members])
+        if not len(steps := steps[~np.isnan(steps)]):
+            return False
+        usual = np.median(steps)
+        return bool(np.mean(np.abs(steps - usual) < _STEP_TOLERANCE * usual) > _EVEN_SHARE)
+
+    def is_timed_log(self) -> bool:
+        """Whether rows have times, and are no transactions: uneven, unrelated, with categories."""
+        if not (self.has_times and self._layout.categories):
+            return self.has_times
+        return self.is_regular() or self._follows_on()
+
     def is_sequence(self) -> bool:
         """Whether rows with given columns or groups follow on from each other, as a log's do."""
+        return bool(self.roles.context) and self._follows_on()
+
+    def _follows_on(self) -> bool:
         rows = self.table or next(self.pieces())
-        if not self.roles.context or not rows.values.size or issparse(rows.values):
+        if not rows.values.size or issparse(rows.values):
             return False
         members = [slice(None)] if rows.groups is None else group_places(rows.groups).values()
         parts = (np.asarray(rows.values[places], float) for places in members)

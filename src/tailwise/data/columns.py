@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_hashable
 
 from tailwise.data.blocks import Array, Rows, is_lazy
 from tailwise.data.calendar import as_dates, is_dated, seconds
@@ -71,6 +71,8 @@ def text_values(column: Any) -> Array:
         places, levels = column.factorize()
         return np.append(np.array(levels, object), np.array([None]))[places]
     values = np.array(column, object)
+    if infer_dtype(values) == "mixed" and not all(map(is_hashable, values)):
+        raise ValueError(f"Column {column.name!r} holds lists. Convert it or leave it out.")
     values[pd.isna(values)] = None
     return values
 
@@ -81,6 +83,12 @@ def number_values(column: Any) -> Array:
     if column.dtype.kind == "M":
         return seconds(as_dates(pd.Index(column)))
     return frame_values(column.to_frame(), [column.name])[:, 0].astype(float)
+
+
+def check_by(by: Any) -> None:
+    """Refuse several columns of groups."""
+    if not is_hashable(by):
+        raise ValueError(f"by takes one column, not {by!r}. Join several into one.")
 
 
 def group_values(column: Any, name: Any) -> Array:
@@ -115,6 +123,8 @@ def require_columns(names: Sequence[Any], present: Any) -> None:
 
 def _with_numbers(frame: Any, name: Any) -> Any:
     refusal = ValueError(f"Column {name!r} is not numeric. Convert it or leave it out.")
+    if frame[name].dtype.kind == "m":
+        (frame := frame.copy())[name] = frame[name].dt.total_seconds()
     if is_lazy(frame) and is_text(frame[name]):  # Dask would fail only once it computes
         _with_numbers(frame[[name]].compute(), name)
     try:

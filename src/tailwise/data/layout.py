@@ -189,6 +189,7 @@ def flatten(
     are otherwise refused. The values are not inspected: see `tailwise.data.gaps`.
     """
     given = tuple(dict.fromkeys([given] if np.isscalar(given) else () if given is None else given))
+    cols.check_by(by)
     has_text = categories and isinstance(data, np.ndarray) and cols.holds_text(data)
     frame = None if is_field(data) else as_frame(data)
     if frame is None and (given or by is not None or has_text):

@@ -112,6 +112,8 @@ class AutoDetector(Detector):
             raise ValueError('Categories have no exact limits. Use calibration="auto".')
         self.decorrelation_lag_ = 0 if screening or not rows.shape[1] else decorrelation_lag(rows)
         sampled, flags = spread_places(len(codes), members.SAMPLE_ROWS), Flags.none()
+        if not (screening or issparse(rows)):
+            sampled = sampled[members.without_copies(np.asarray(rows[sampled]))]
         levels = codes[sampled]
         if not issparse(rows) and self.calibration != "exact":
             flags = Flags.find(sample := np.asarray(table.values[np.flatnonzero(usable)[sampled]]))
@@ -150,7 +152,7 @@ class AutoDetector(Detector):
             self.reason_ += " Each cell is also set against what the rest of its row predicts."
             scores += list(of_cells)
         if screening:
-            self._laws = pooling.robust_laws(self.members_, self._cells, scores)
+            self._laws = pooling.robust_laws(self.members_, self._cells, scores, sample)
         else:
             self._laws = pooling.held_out_laws(self.members_, self._cells, scores, lag)
         return np.fmax.reduce(pooling.surprises(self._laws, scores))
@@ -237,10 +239,9 @@ class AutoDetector(Detector):
         return self._encoding.decode(super()._expect_table(self._encoding.encode(table)), table)
 
     def _predictors(self, column: int) -> list[Any]:
-        if context := [*self._layout.given, *([] if self.by is None else [self.by])]:
+        context = [*self._layout.given, *([] if self.by is None else [self.by])]
+        if self._layout.given or self._cells is None or column not in self._cells.numbers:
             return context
-        if self._cells is None or column not in self._cells.numbers:
-            return []
         numbers = self._cells.numbers
         closest = self._cells.model.basis.cloud.closest(int(numbers.searchsorted(column)))
-        return self._layout.in_use()[numbers[closest]].tolist()
+        return [*context, *self._layout.in_use()[numbers[closest]].tolist()]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
 from tailwise.data.blocks import Array, Rows, spread_places
@@ -26,6 +27,22 @@ class Choice(NamedTuple):
 
     members: list[Any]
     reason: str
+
+
+def without_copies(rows: Array) -> Array:
+    """Which rows to keep of a table whose rows were copied, as by a join or by oversampling.
+
+    A row's copies would vouch for it when it is held out. Counts and ratings repeat by nature.
+    """
+    if not rows.size or len(np.unique(rows[:, 0])) > len(rows) * 0.75:
+        return np.ones(len(rows), bool)
+    copy_of = pd.util.hash_pandas_object(pd.DataFrame(rows), index=False).factorize()[0]
+    counts, rank = np.bincount(copy_of), pd.Series(copy_of).groupby(copy_of).cumcount().to_numpy()
+    usual, distinct = np.median(counts), rows[rank == 0]
+    if usual < 2 or all(len(np.unique(x)) <= len(distinct) / 2 for x in distinct.T):
+        return np.ones(len(rows), bool)
+    # A state that is repeated far more than the others keeps its weight.
+    return rank < np.maximum(counts // (2 * usual) * 2, 1)[copy_of]
 
 
 def for_reference(rows: Rows, sampled: Array, calibration: str, lag: int) -> Choice:

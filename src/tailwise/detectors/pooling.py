@@ -26,6 +26,9 @@ _LEAST_RANGE = 0.2  # in many columns distances hardly differ, and small steps w
 _TAIL_SCALE = 0.545
 _LINE_SCALE = 1.5  # in one column, where distances are alike in the middle and leap at the ends
 _MARGIN = 1e-6  # keeps rounding from moving a row across a step of the law
+_VARIED = 0.25  # distinct measures for each row
+_NEAREST_CROWD = 0.4  # ranges above the middle of the distinct rows
+_CROWD_CELLS = 4  # a crowd that starts sooner must differ from the other rows in so many cells
 _CROWD_LEVEL = 1e-6  # small, since thousands of cuts are tried
 
 
@@ -55,7 +58,7 @@ def held_out_laws(
 
 
 def robust_laws(
-    members: list[Any], cells: CellCheck | None, scores: list[Array]
+    members: list[Any], cells: CellCheck | None, scores: list[Array], rows: Array
 ) -> list[TabulatedLaw]:
     """Laws for rows that hold outliers, whose ranks would put a limit on every surprise.
 
@@ -74,7 +77,7 @@ def robust_laws(
     laws = []
     if measures:
         scale = max(_TAIL_SCALE, _LINE_SCALE / members[0].n_features_in_)
-        law = _law_of_bulk(np.fmax.reduce(measures), scale)
+        law = _law_of_bulk(np.fmax.reduce(measures), rows, scale)
         laws = [TabulatedLaw(inverse(law.knots), law.log_chances) for inverse in inverses]
     if not cells:
         return laws
@@ -82,23 +85,36 @@ def robust_laws(
     return [*laws, *[_NEVER] * (not len(cells.numbers)), _with_share(SURPRISE, share)]
 
 
-def _law_of_bulk(measures: Array, scale: float) -> TabulatedLaw:
+def _law_of_bulk(measures: Array, rows: Array, scale: float) -> TabulatedLaw:
     """The ranks, but for rows beyond an exponential tail of this scale, or in a crowd far out."""
-    ranked, middle = empirical_law(measures), np.median(measures)
-    upper = np.unique(measures[measures > middle].round(6))[::-1]  # copies of a row count once
-    unit = scale / _TAIL_SCALE
-    crowd = crowded_tail(upper / unit, middle / unit, _CROWD_LEVEL) if len(upper) else None
-    edge = upper[crowd[0] - 1] - 2 * _MARGIN if crowd else np.inf
+    distinct = np.unique(measures.round(6))
+    # Counts and ratings may repeat so much that the middle row is merely the commonest.
+    middle = np.median(measures if len(distinct) > _VARIED * len(measures) else distinct)
+    ranked, edge = empirical_law(measures), _crowd_edge(measures, rows, middle, scale / _TAIL_SCALE)
+    crowd = bool(edge < np.inf)
     # Close knots, since the law is to be read between them on another scale.
     steps = middle + np.append(np.arange(0, 50, 0.05), np.arange(50, 1e3))
-    knots = np.unique(
-        [*ranked.knots[ranked.knots < 1e3], *steps, *[edge - _MARGIN, edge] * bool(crowd)]
-    )
+    knots = np.unique([*ranked.knots[ranked.knots < 1e3], *steps, *[edge - _MARGIN, edge] * crowd])
     log_chances = np.minimum(ranked.log_sf(knots), np.log(0.5) + (middle - knots) / scale)
     if crowd:
         rest = (edge - knots) / scale - np.log(len(measures))
         log_chances = np.minimum(log_chances, np.where(knots < edge, 0, rest))
     return TabulatedLaw(knots + _MARGIN / 2, log_chances)
+
+
+def _crowd_edge(measures: Array, rows: Array, middle: float, unit: float) -> float:
+    """Where a crowd far out begins among the measures; infinity if nowhere."""
+    distinct = np.unique(measures.round(6))  # copies of a row count once
+    upper = distinct[distinct > middle][::-1]
+    if not (len(upper) and (crowd := crowded_tail(upper / unit, middle / unit, _CROWD_LEVEL))):
+        return np.inf
+    edge = upper[crowd[0] - 1] - 2 * _MARGIN
+    if edge > np.median(distinct) + _NEAREST_CROWD * unit:
+        return edge
+    # Counts leave gaps of their own: rows with one more cell off its usual value are no crowd.
+    n_unusual = (rows != np.median(rows, axis=0)).sum(axis=1)
+    more = np.median(n_unusual[measures > edge]) - np.median(n_unusual[measures <= edge])
+    return edge if more >= _CROWD_CELLS else np.inf
 
 
 def _in_quartiles(distances: Array, stretch: float) -> tuple[Array, Any]:

@@ -10,7 +10,7 @@ from tailwise.io.cells import as_numbers, as_text, is_number, mostly_amounts, no
 from tailwise.io.clock import Clock
 from tailwise.io.grid import Batch, Source
 from tailwise.io.options import TableOptions, is_fill
-from tailwise.io.roles import Roles, listed
+from tailwise.io.roles import TRUTHS, Roles, listed
 
 _DISTINCT = 200  # cells of a text column that are looked at in each batch
 
@@ -78,6 +78,9 @@ class Converter:
         if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
             return as_numbers(column, mark)
         cells = self._without_missing(as_text(column))
+        if name in self.roles.flags:
+            truths = pc.index_in(pc.utf8_lower(cells), pa.array(TRUTHS)).cast(pa.string())
+            cells = pc.coalesce(truths, cells)
         numbers = as_numbers(cells, mark, self.roles.units.get(name))
         if numbers.null_count > cells.null_count:
             row = pc.index(pc.xor(numbers.is_null(), cells.is_null()), True).as_py()

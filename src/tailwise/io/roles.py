@@ -28,6 +28,8 @@ _ID = re.compile(
     r"|.*[a-z]I[dD]"
 )
 _COUNTER = re.compile(r"index|idx|row|no\.?|nr\.?|#|obs|observation|sample|case|record", re.I)
+TRUTHS = ["false", "true"]
+_FILLED = 0.9  # a time column with fewer blanks than this leaves is refused at its first blank
 _MIN_COUNT = 10  # fewer rows may count 1, 2, 3 by chance
 _PLAIN = {
     mark: re.compile(rf"(?:[-+]?+(?:\d++[{mark}]?+\d*+|[{mark}]\d++)(?:[eE][-+]?\d+)?+\0)*+", re.A)
@@ -56,10 +58,12 @@ class Roles:
             [n for n in names if n not in ignored or n in time or n == self.labels]
         )
         self.units: dict[str, str] = {}
+        self.flags = self._flags() if options.categories else set()
         self.marks = self._decimal_marks(self._numeric_columns(time))
         self.numbers = {name: self._values(name) for name in self.marks}
 
         taken = {*asked, *self.kept, self.labels} - set(time)
+        taken |= {name for name in self.cells if not time and self._is_optional_date(name)}
         free = {name: cells for name, cells in self.cells.items() if name not in taken}
         numbers = {name: values for name, values in self.numbers.items() if name in free}
         if asked:  # the time column is then not the last measurement standing
@@ -92,9 +96,8 @@ class Roles:
     def plain(self) -> dict[str, str]:
         """The decimal mark of each measurement that is spelled with nothing else."""
         marks = {name: self.marks.get(name) or "." for name in self.measurements}
-        return {
-            n: m for n, m in marks.items() if n not in self.units and _is_plain(self.cells[n], m)
-        }
+        worded = {*self.units, *self.flags}
+        return {n: m for n, m in marks.items() if n not in worded and _is_plain(self.cells[n], m)}
 
     def texts(self, name: str) -> Iterator[pa.Array]:
         """A whole column as text, piece by piece."""
@@ -136,6 +139,20 @@ class Roles:
         if len(index) != 1 or self._is_id(index[0], by_name=True):
             return []
         return index if (np.diff(self.numbers[index[0]]) >= 0).all() else []
+
+    def _flags(self) -> set[str]:
+        """The columns of true and false. Their first cells become 1 and 0, as a frame's do."""
+        flags = set()
+        for name, cells in self.cells.items():
+            if cells and name != self.labels and all(cell.lower() in TRUTHS for cell in cells):
+                flags.add(name)
+                self.cells[name] = [str(TRUTHS.index(cell.lower())) for cell in cells]
+        return flags
+
+    def _is_optional_date(self, name: str) -> bool:
+        """Whether a column of text is too often blank to tell each row's time."""
+        is_sparse = len(self.cells[name]) < _FILLED * len(self._source.sample)
+        return is_sparse and name not in self.numbers and not is_time_name(name)
 
     def _numeric_columns(self, time: list[str]) -> list[str]:
         """Where the numbers share a unit, it is taken off their first cells."""

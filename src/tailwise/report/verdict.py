@@ -114,7 +114,7 @@ def _strongest_sentence(found: Detection) -> list[str]:
         return []
     if value == expected:
         return [f"The strongest is row {word(row)}, where {column} is {word(value)}."]
-    if isinstance(value, float):
+    if isinstance(value, float) and isinstance(expected, float):
         value, expected = events.side_by_side(value, expected)
         expected = f"about {expected}"
     predictors = found.model._predictors(found.columns.index(column))
