@@ -119,7 +119,8 @@ def _without_fill_values(field: xr.DataArray, notes: list[str]) -> xr.DataArray:
 
 def _transformed(field: xr.DataArray, transform: str) -> xr.DataArray:
     columns = survey(flatten(field))
-    least = np.nanmin(columns.lows[columns.varies], initial=np.inf)
+    lows = columns.lows[columns.varies] if columns.varies.any() else columns.lows
+    least = np.nanmin(lows, initial=np.inf)
     if least < 0 or (least == 0 and transform == "log"):
         raise ValueError(f"--transform {transform} cannot take the value {least:g}.")
     with np.errstate(all="ignore"):

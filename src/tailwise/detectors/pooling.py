@@ -89,8 +89,9 @@ def _law_of_bulk(measures: Array, rows: Array, scale: float) -> TabulatedLaw:
     """The ranks, but for rows beyond an exponential tail of this scale, or in a crowd far out."""
     distinct = np.unique(measures.round(6))
     # Counts and ratings may repeat so much that the middle row is merely the commonest.
-    middle = np.median(measures if len(distinct) > _VARIED * len(measures) else distinct)
-    ranked, edge = empirical_law(measures), _crowd_edge(measures, rows, middle, scale / _TAIL_SCALE)
+    is_varied = len(distinct) > _VARIED * len(measures)
+    ranked, middle = empirical_law(measures), np.median(measures if is_varied else distinct)
+    edge = _crowd_edge(measures, rows, middle, scale / _TAIL_SCALE) if is_varied else np.inf
     crowd = bool(edge < np.inf)
     # Close knots, since the law is to be read between them on another scale.
     steps = middle + np.append(np.arange(0, 50, 0.05), np.arange(50, 1e3))
