@@ -133,6 +133,5 @@ def test_rows_keep_their_order_when_the_clocks_go_back(command, tmp_path, monkey
     np.testing.assert_allclose(read_table("log.csv"), values)
     name, *options = command.split()
     assert main([name, "log.csv", *options]) == 0
-    assert (
-        "time order" not in (out := capsys.readouterr().out).partition("Read ")[2] and "40" in out
-    )
+    assert "Put the rows" not in (out := capsys.readouterr().out)
+    assert "40" in out
