@@ -204,6 +204,8 @@ def test_a_series_beyond_memory_is_screened_but_not_sorted(tailwise, plant, litt
     plant[::-1].to_csv("backwards.csv")
     little_memory()
     assert tailwise("detect plant.csv --labels fault --json").json["against_labels"]["auc"] > 0.95
+    assert tailwise("detect plant.csv --ignore fault --out out.csv").status == 0
+    assert pd.read_csv("out.csv").alarm[700:760].mean() > 0.9
     line = "detect backwards.csv --reference normal.csv --ignore fault"
     assert "too large to sort" in tailwise(line).err
 

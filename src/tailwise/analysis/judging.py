@@ -29,6 +29,7 @@ from tailwise.report.detection import Context, Detection, event_keys
 from tailwise.report.groups import group_traits
 
 _SCREENED_ROWS = 50_000  # a longer table is screened against a random sample of itself
+_CLEAR_SHARE = 0.1  # of alpha: leaving out so few normal rows hardly moves the false-alarm rate
 
 
 def judge_each_row(model: Any, source: Source, n_reference: int, client: Any) -> Detection:
@@ -97,7 +98,11 @@ def screen_series(monitor: Any, source: Source) -> Detection:
     source.sort_by_time()
     if source.is_held:
         return _Pass(source, 0).whole_result(monitor.screen)
-    return judge_series(monitor.screen(source.for_model(source.bounded())).model, source, 0)
+    sample = source.bounded()
+    # The screening's own model may have learned a fault that its held-out fits found.
+    is_fault = monitor.screen(source.for_model(sample)).p_value < _CLEAR_SHARE * monitor.alpha
+    sample = sample.with_values(np.where(is_fault[:, None], np.nan, sample.values))
+    return judge_series(monitor.fit(source.for_model(sample)), source, 0)
 
 
 def _is_in_order(found: Detection) -> bool:
