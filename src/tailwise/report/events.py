@@ -1,5 +1,6 @@
 """Events in words, and in order of severity."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ def split_by_severity(found: Detection, rate: float) -> tuple[pd.DataFrame, pd.D
     events = _most_severe_first(found.events[found.events["alarms"] > 0])
     n_rows = np.count_nonzero(~np.isnan(found.score))
     n_long_runs = rate * n_rows / _LONG_RUN
-    beyond = events["severity"] > _LONG_RUN * np.log(max(n_long_runs / BEYOND_CHANCE, np.e))
+    beyond = events["severity"] > _LONG_RUN * np.log(max(n_long_runs / BEYOND_CHANCE, math.e))
     beyond |= events["p_value"] * n_rows < BEYOND_CHANCE
     return events[beyond], events[~beyond]
 
