@@ -87,11 +87,12 @@ def robust_laws(
 
 def _law_of_bulk(measures: Array, rows: Array, scale: float) -> TabulatedLaw:
     """The ranks, but for rows beyond an exponential tail of this scale, or in a crowd far out."""
-    distinct = np.unique(measures.round(6))
+    distinct = np.unique(measures.round(6))  # copies of a row count once
     # Counts and ratings may repeat so much that the middle row is merely the commonest.
     is_varied = len(distinct) > _VARIED * len(measures)
     ranked, middle = empirical_law(measures), np.median(measures if is_varied else distinct)
-    edge = _crowd_edge(measures, rows, middle, scale / _TAIL_SCALE) if is_varied else np.inf
+    unit = scale / _TAIL_SCALE
+    edge = _crowd_edge(measures, distinct, rows, middle, unit) if is_varied else np.inf
     crowd = bool(edge < np.inf)
     # Close knots, since the law is to be read between them on another scale.
     steps = middle + np.append(np.arange(0, 50, 0.05), np.arange(50, 1e3))
@@ -103,9 +104,8 @@ def _law_of_bulk(measures: Array, rows: Array, scale: float) -> TabulatedLaw:
     return TabulatedLaw(knots + _MARGIN / 2, log_chances)
 
 
-def _crowd_edge(measures: Array, rows: Array, middle: float, unit: float) -> float:
+def _crowd_edge(measures: Array, distinct: Array, rows: Array, middle: float, unit: float) -> float:
     """Where a crowd far out begins among the measures; infinity if nowhere."""
-    distinct = np.unique(measures.round(6))  # copies of a row count once
     upper = distinct[distinct > middle][::-1]
     if not (len(upper) and (crowd := crowded_tail(upper / unit, middle / unit, _CROWD_LEVEL))):
         return np.inf

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from tailwise.data.blocks import Array
+from tailwise.data.identifiers import ID_NAME
 from tailwise.io.cells import (
     LEVELS,
     as_text,
@@ -24,8 +25,8 @@ from tailwise.io.options import TableOptions
 from tailwise.io.times import find_time, is_time_name
 
 _ID = re.compile(
-    r"(?i:row[ _.]?(names?|id|num(ber)?|no)|unnamed: 0(\.\d)?|__index_level_\d__|(.*[ _.-])?id)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:row[ _.]?(names?|id|num(ber)?|no)|unnamed: 0(\.\d)?|__index_level_\d__)|"
+    + ID_NAME.pattern
 )
 _COUNTER = re.compile(r"index|idx|row|no\.?|nr\.?|#|obs|observation|sample|case|record", re.I)
 TRUTHS = ["false", "true"]
